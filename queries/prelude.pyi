@@ -85,9 +85,18 @@ def add_row_dependency(*values: Any) -> Any:
 def record_validations(value: Any, checks: Any) -> Any:
     """Records each string in the list `checks` as a validation of the value's fields, and returns the value."""
 
-def gap(message: Any, value: Any = None, *, cause: Any = None, next: Any = None, escapes: Any = False) -> Any:
+def gap(
+    message: Any,
+    value: Any = None,
+    *,
+    cause: Any = None,
+    next: Any = None,
+    unmodelled: Any = None,
+    escapes: Any = False,
+) -> Any:
     """Reports an `unsupported` gap with an optional cause and next step; if a value is passed, it does so only when
-    that value is tracked. Passing `escapes`, with any value, says that no response depends on where the value goes."""
+    that value is tracked. Passing `escapes`, with any value, says that no response depends on where the value goes.
+    With `unmodelled`, the path of a call, the next step is the lines of a model for that call."""
 
 def cast(*values: Any, **named: Any) -> Any:
     """Returns a value derived from the arguments by a type conversion."""

@@ -172,7 +172,7 @@ def django_report_response(origin, rows):
         text("this response comes from `", origin, "`, which has no model, so what it sends is not all seen"),
         either(endpoint(), rows, tables_in_hand()),
         cause="responses come from code that has no model",
-        next="add a model of it to fieldtrace.toml",
+        unmodelled=origin,
     )
 
 

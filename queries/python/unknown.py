@@ -68,7 +68,7 @@ def wrapper_dump(self):
         text("rows are handed to ", call, ", which cannot be followed, and its result may hold any of their fields"),
         self,
         cause="rows pass through calls that have no model",
-        next="add a model of the call to fieldtrace.toml",
+        unmodelled=self.__origin__,
     )
     return unknown("builtins.Wrapper")
 
@@ -89,6 +89,6 @@ def registering_role(callee, caller, model=None):
                 ),
                 _rows.place(model),
                 cause="models are registered with a library that has no model",
-                next="add a model of the call to fieldtrace.toml",
+                unmodelled=origin,
                 escapes=True,
             )

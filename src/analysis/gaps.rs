@@ -27,14 +27,11 @@ pub struct Cause<'l> {
     pub gaps: Vec<&'l Gap>,
 }
 
-/// The cause that hides most comes first.
+/// The cause that hides most comes first. That the repository ends somewhere is no news, and comes last.
 pub fn by_cause<'l>(ledger: &'l Ledger, gaps: impl IntoIterator<Item = &'l Gap>) -> Vec<Cause<'l>> {
     let mut groups = BTreeMap::<&str, Vec<&Gap>>::new();
     for gap in gaps {
-        groups
-            .entry(if gap.cause.is_empty() { &gap.message } else { &gap.cause })
-            .or_default()
-            .push(gap);
+        groups.entry(gap.root_cause()).or_default().push(gap);
     }
     let mut graph = DiGraphMap::<usize, ()>::new();
     if !groups.is_empty() {
@@ -71,7 +68,12 @@ pub fn by_cause<'l>(ledger: &'l Ledger, gaps: impl IntoIterator<Item = &'l Gap>)
     };
     let mut causes: Vec<_> = groups.into_iter().map(cause).collect();
     causes.sort_by_key(|cause| {
-        Reverse((cause.datasets + cause.downstream, cause.fields, cause.count))
+        Reverse((
+            cause.code != GapCode::Boundary,
+            cause.datasets + cause.downstream,
+            cause.fields,
+            cause.count,
+        ))
     });
     causes
 }

@@ -3,10 +3,12 @@
 pub mod audit;
 pub mod check;
 pub mod diff;
+pub mod ends;
 pub mod gaps;
 pub mod impact;
 mod index;
 pub mod leads;
+pub mod likely_gaps;
 pub mod list;
 mod meaning;
 pub mod metadata;

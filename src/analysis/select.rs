@@ -118,6 +118,15 @@ pub fn label(ledger: &Ledger, end: &End) -> String {
     label_as(ledger.name_of(&end.dataset), end)
 }
 
+/// Like `label`, for people: two datasets of one name look different.
+pub fn shown_label(ledger: &Ledger, end: &End) -> String {
+    let (name, shown) = (ledger.name_of(&end.dataset), ledger.shown_name(&end.dataset));
+    match shown.strip_suffix(name) {
+        Some(before) => before.to_owned() + &label_as(name, end),
+        None => label_as(shown, end),
+    }
+}
+
 /// Like `label`, with the dataset's name given.
 pub fn label_as(name: &str, end: &End) -> String {
     match &end.field {

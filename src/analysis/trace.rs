@@ -163,7 +163,7 @@ impl<'l> Trace<'l> {
     }
 
     pub(crate) fn label(&self, end: &End) -> String {
-        select::label(self.ledger, end)
+        select::shown_label(self.ledger, end)
     }
 }
 
@@ -231,7 +231,7 @@ fn gaps<'l>(ledger: &'l Ledger, up: Option<&TraceSide>, down: Option<&TraceSide>
 }
 
 /// Whether a field is this column, or nested in it.
-fn is_within(field: &str, column: &str) -> bool {
+pub(super) fn is_within(field: &str, column: &str) -> bool {
     field.split_at_checked(column.len()).is_some_and(|(start, rest)| {
         start.eq_ignore_ascii_case(column) && (rest.is_empty() || rest.starts_with('.'))
     })

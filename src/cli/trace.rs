@@ -90,9 +90,7 @@ pub fn run(args: &Args) -> Result<(), Failure> {
     let diagram = || mermaid::diagram(&trace, &causes, grouping, args.all);
     let detail = Detail { all: args.all, steps: args.steps };
     match args.format {
-        Format::Text => {
-            args.output.page(|page| report::trace::write(page, &trace, &causes, detail))
-        }
+        Format::Text => args.output.page(|page| report::trace::write(page, &trace, detail)),
         Format::Json => args.output.json(&report::json::trace(&trace)),
         Format::Mermaid => args.output.text(&diagram()),
         Format::Markdown => {

@@ -130,6 +130,11 @@ pub struct Gap {
 }
 
 impl Gap {
+    /// Its cause, or without one its message.
+    pub(crate) fn root_cause(&self) -> &str {
+        if self.cause.is_empty() { &self.message } else { &self.cause }
+    }
+
     /// A gap whose cause is its message.
     pub(crate) fn new(
         code: GapCode,

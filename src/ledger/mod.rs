@@ -14,6 +14,7 @@ mod json;
 #[cfg(test)]
 pub(crate) mod json_schema;
 pub(crate) mod names;
+mod namesakes;
 pub(crate) mod outline;
 mod pending;
 pub(crate) mod policy;
@@ -87,6 +88,8 @@ pub struct Ledger {
     #[cfg_attr(test, schemars(with = "serde_json::Value"))]
     #[serde(default)]
     pub(crate) pending: Pending,
+    #[serde(skip)]
+    pub(crate) namesakes: namesakes::Namesakes,
 }
 
 impl Ledger {

@@ -4,10 +4,12 @@ use super::markup::{code, sentence};
 use super::phrases::{count, thousands};
 use super::text::{BOLD, DIM, PLAIN, Page, WARN};
 use crate::analysis::gaps::{Cause, by_cause};
-use crate::ledger::{Gap, Ledger};
+use crate::ledger::{Gap, GapCode, Ledger};
 
-const MAX_CAUSES: usize = 20;
-const MAX_EXAMPLES: usize = 3;
+/// Causes are given in full up to this many lines, and then this many in a line each.
+const FULL_LINES: usize = 42;
+const MAX_BRIEF: usize = 8;
+const MAX_EXAMPLES: usize = 2;
 
 pub fn write(page: &mut Page, ledger: &Ledger, causes: &[Cause], all: bool) {
     if causes.is_empty() {
@@ -16,8 +18,7 @@ pub fn write(page: &mut Page, ledger: &Ledger, causes: &[Cause], all: bool) {
             "No gaps in the files that were read. `fieldtrace scan` lists the kinds that were not.",
         );
     }
-    let (most_causes, most_examples) =
-        if all { (usize::MAX, usize::MAX) } else { (MAX_CAUSES, MAX_EXAMPLES) };
+    page.fit_unless(all);
     let total = causes.iter().map(|cause| cause.count).sum();
     page.line(
         BOLD,
@@ -27,53 +28,93 @@ pub fn write(page: &mut Page, ledger: &Ledger, causes: &[Cause], all: bool) {
             count(causes.len(), "cause")
         ),
     );
-    for (index, cause) in causes.iter().enumerate().take(most_causes) {
-        page.blank_line();
-        page.spans(&[
-            (BOLD, &format!("{}. {}", index + 1, cause.cause)),
-            (WARN, &format!("  {}", cause.code)),
-        ]);
-        let reach = match (cause.datasets, cause.downstream) {
-            (0, _) => String::new(),
-            (datasets, 0) => format!(", leaving {} in doubt", count(datasets, "dataset")),
-            (datasets, more) => format!(
-                ", leaving {} in doubt and {} more downstream",
-                count(datasets, "dataset"),
-                thousands(more)
-            ),
-        };
-        page.line(PLAIN, &format!("   {}{reach}", count(cause.count, "gap")));
-        for gap in cause.gaps.iter().take(most_examples) {
-            let detail = if *gap.message == *cause.cause { "" } else { &gap.message };
-            page.row(vec![
-                (DIM, format!("   {}:{}", gap.at, gap.at.column)),
-                (PLAIN, subject(ledger, gap)),
-                (DIM, detail.into()),
-            ]);
+    let (mut lines, mut shown) = (0, 0);
+    for (index, cause) in causes.iter().enumerate() {
+        let is_no_news = cause.code == GapCode::Boundary && index > 0 && causes.len() > MAX_BRIEF;
+        if !all && (lines >= FULL_LINES || is_no_news) {
+            break;
         }
-        if cause.count > most_examples {
-            page.line(DIM, &format!("   … and {} more", thousands(cause.count - most_examples)));
-        }
-        let mut next = cause.next.lines();
-        page.spans(&[(BOLD, "   next: "), (PLAIN, next.next().unwrap_or_default())]);
-        for line in next {
-            page.line(PLAIN, &format!("         {line}"));
-        }
+        let same_step = causes[..index].iter().position(|earlier| earlier.next == cause.next);
+        lines += write_cause(page, ledger, (index, cause), same_step.filter(|_| !all), all);
+        shown += 1;
     }
-    if causes.len() > most_causes || causes.iter().any(|cause| cause.count > most_examples) {
-        page.blank_line();
-        let hidden = causes.len().saturating_sub(most_causes);
-        let more = if hidden > 0 {
-            format!("{} not shown. ", count(hidden, "smaller cause"))
-        } else {
-            String::new()
-        };
+    page.blank_line();
+    for (index, cause) in causes.iter().enumerate().skip(shown).take(MAX_BRIEF) {
+        page.row(vec![
+            (PLAIN, format!("{}. {}", index + 1, cause.cause)),
+            (WARN, cause.code.to_string()),
+            (DIM, count(cause.count, "gap")),
+        ]);
+    }
+    let more = match &causes[causes.len().min(shown + MAX_BRIEF)..] {
+        [] => String::new(),
+        rest => format!(
+            "{} with {} not shown. ",
+            count(rest.len(), "more cause"),
+            count(rest.iter().map(|cause| cause.count).sum(), "gap")
+        ),
+    };
+    if !all && (shown < causes.len() || causes.iter().any(|cause| cause.count > MAX_EXAMPLES)) {
         page.line(DIM, &format!("{more}--all lists every gap."));
     }
 }
 
-fn subject(ledger: &Ledger, gap: &Gap) -> String {
-    gap.dataset.as_ref().map(|id| ledger.name_of(id).to_owned()).unwrap_or_default()
+/// Returns about how many lines it took. `same_step` is an earlier cause with the same next step.
+fn write_cause(
+    page: &mut Page,
+    ledger: &Ledger,
+    (index, cause): (usize, &Cause),
+    same_step: Option<usize>,
+    all: bool,
+) -> usize {
+    page.blank_line();
+    page.spans(&[
+        (BOLD, &format!("{}. {}", index + 1, cause.cause)),
+        (WARN, &format!("  {}", cause.code)),
+    ]);
+    let reach = match (cause.datasets, cause.downstream) {
+        (0, _) => String::new(),
+        (datasets, 0) => format!(", leaving {} in doubt", count(datasets, "dataset")),
+        (datasets, more) => format!(
+            ", leaving {} in doubt and {} more downstream",
+            count(datasets, "dataset"),
+            thousands(more)
+        ),
+    };
+    page.line(PLAIN, &format!("   {}{reach}", count(cause.count, "gap")));
+    let mut examples = cause.gaps.clone();
+    if !all {
+        // One line of code may be a gap of many endpoints.
+        examples.dedup_by_key(|gap| &gap.at);
+        examples.truncate(MAX_EXAMPLES);
+    }
+    for gap in &examples {
+        let detail = if *gap.message == *cause.cause { "" } else { &gap.message };
+        let subject = gap.dataset.as_ref().map(|id| ledger.shown_name(id).to_owned());
+        page.row(vec![
+            (DIM, format!("   {}:{}", gap.at, gap.at.column)),
+            (PLAIN, subject.unwrap_or_default()),
+            (DIM, detail.into()),
+        ]);
+    }
+    let next = same_step.map_or(cause.next.into(), |earlier| format!("as for {}", earlier + 1));
+    for (index, line) in next.lines().enumerate() {
+        match index {
+            0 => page.spans(&[(BOLD, "   next: "), (PLAIN, line)]),
+            _ => page.verbatim(&format!("         {line}")),
+        }
+    }
+    3 + examples.len() + next.lines().count()
+}
+
+/// One gap that stands for `count` of its cause.
+pub fn write_line(page: &mut Page, gap: &Gap, count: usize) {
+    let like = if count > 1 {
+        format!(" (and {} more like it)", thousands(count - 1))
+    } else {
+        String::new()
+    };
+    page.spans(&[(DIM, &format!("  {}  ", gap.at)), (PLAIN, &gap.message), (DIM, &like)]);
 }
 
 /// The gaps that bear on an answer, one line for each cause.
@@ -81,22 +122,8 @@ pub fn write_brief(page: &mut Page, ledger: &Ledger, gaps: &[&Gap], what: &str, 
     if !gaps.is_empty() {
         page.blank_line();
         page.line(WARN.bold(), &format!("{} {what}:", count(gaps.len(), "gap")));
-        page.list(
-            &by_cause(ledger, gaps.iter().copied()),
-            (4, all),
-            |page, Cause { gaps, count, .. }| {
-                let like = if *count > 1 {
-                    format!(" (and {} more like it)", thousands(count - 1))
-                } else {
-                    String::new()
-                };
-                page.spans(&[
-                    (DIM, &format!("  {}  ", gaps[0].at)),
-                    (PLAIN, &gaps[0].message),
-                    (DIM, &like),
-                ]);
-            },
-        );
+        let causes = by_cause(ledger, gaps.iter().copied());
+        page.list(&causes, (4, all), |page, cause| write_line(page, cause.gaps[0], cause.count));
     }
 }
 

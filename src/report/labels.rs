@@ -1,55 +1,82 @@
-//! Labels for a trace's text. A large trace drops the qualifiers of names that are unique without them.
+//! Names in an answer's text. A large answer drops the qualifiers of names that are unique without them.
 
 use rustc_hash::FxHashMap;
 
 use crate::analysis::select::label_as;
-use crate::analysis::trace::Trace;
 use crate::ledger::{Dataset, End, Kind, Ledger};
 
-/// Up to this many lines, names are shown whole.
-const MAX_SMALL_TRACE: usize = 24;
+/// Up to this many places, names are shown whole.
+const MAX_SMALL_ANSWER: usize = 24;
+/// A qualifier that this many datasets of an answer share is dropped from a small one too, unless it is short.
+const SHARED_BY: usize = 3;
+const MAX_SHORT_QUALIFIER: usize = 12;
 
 pub struct Labels<'l> {
     ledger: &'l Ledger,
-    /// How many datasets end in each name. Empty when names are shown whole.
-    short_name_counts: FxHashMap<&'l str, usize>,
+    /// By id, the datasets that are shown by the last part of their name.
+    short: FxHashMap<&'l str, &'l str>,
 }
 
 impl<'l> Labels<'l> {
-    pub fn new(trace: &Trace<'l>, whole: bool) -> Self {
-        let mut endings = FxHashMap::default();
-        if !whole && trace.sides().map(|side| side.nodes.len()).sum::<usize>() > MAX_SMALL_TRACE {
-            for dataset in &trace.ledger.datasets {
-                *endings.entry(short_name(dataset)).or_default() += 1;
-            }
-        }
-        Self { ledger: trace.ledger, short_name_counts: endings }
+    pub fn whole(ledger: &'l Ledger) -> Self {
+        Self { ledger, short: FxHashMap::default() }
     }
 
-    pub fn dataset(&self, end: &End) -> &'l str {
-        match self.ledger.dataset(&end.dataset) {
-            Some(dataset) if self.short_name_counts.get(short_name(dataset)) == Some(&1) => {
-                short_name(dataset)
-            }
-            Some(dataset) => &dataset.name,
-            None => "",
+    /// For an answer that shows these places.
+    pub fn new<'e>(ledger: &'l Ledger, ends: impl Iterator<Item = &'e End>) -> Self {
+        let mut datasets: Vec<_> = ends.filter_map(|end| ledger.dataset(&end.dataset)).collect();
+        let is_large = datasets.len() > MAX_SMALL_ANSWER;
+        datasets.sort_by_key(|dataset| &dataset.id);
+        datasets.dedup_by_key(|dataset| &dataset.id);
+        let mut sharing = FxHashMap::<_, usize>::default();
+        for dataset in &datasets {
+            *sharing.entry(parts(dataset).0).or_default() += 1;
         }
+        datasets.retain(|dataset| {
+            let qualifier = parts(dataset).0;
+            let is_shared =
+                sharing[qualifier] >= SHARED_BY && qualifier.len() > MAX_SHORT_QUALIFIER;
+            !qualifier.is_empty() && (is_large || is_shared)
+        });
+        let ending = |dataset: &'l Dataset| (dataset.kind.is_table(), parts(dataset).1);
+        let mut endings = FxHashMap::<_, usize>::default();
+        for dataset in ledger.datasets.iter().filter(|_| !datasets.is_empty()) {
+            *endings.entry(ending(dataset)).or_default() += 1;
+        }
+        let unique = datasets.into_iter().filter(|dataset| endings[&ending(dataset)] == 1);
+        Self { ledger, short: unique.map(|dataset| (&*dataset.id, parts(dataset).1)).collect() }
+    }
+
+    fn name(&self, end: &End) -> &'l str {
+        let Some(Dataset { id, kind, .. }) = self.ledger.dataset(&end.dataset) else { return "" };
+        let name = self.short.get(&**id).copied().unwrap_or_else(|| self.ledger.shown_name(id));
+        let without_kind = name.strip_prefix(kind.as_str()).and_then(|rest| rest.strip_prefix(' '));
+        without_kind.filter(|_| name != self.ledger.name_of(id)).unwrap_or(name)
+    }
+
+    pub fn dataset(&self, end: &End) -> String {
+        self.label(&End::of_dataset(&end.dataset))
     }
 
     pub fn label(&self, end: &End) -> String {
-        let label = label_as(self.dataset(end), end);
+        let label = label_as(self.name(end), end);
+        let Some(Dataset { id, kind, .. }) = self.ledger.dataset(&end.dataset) else {
+            return label;
+        };
+        let has_namesake =
+            !kind.is_table() && self.ledger.shown_name(id).starts_with(&format!("{kind} "));
         // For these kinds, the name alone does not show what the dataset is.
-        match self.ledger.dataset(&end.dataset).map(|dataset| dataset.kind) {
-            Some(kind) if Kind::OUTBOUND.contains(&kind) => {
-                format!("{kind} {label}")
-            }
-            _ => label,
+        if has_namesake || Kind::OUTBOUND.contains(kind) {
+            format!("{kind} {label}")
+        } else {
+            label
         }
     }
 }
 
-fn short_name(dataset: &Dataset) -> &str {
+/// A name's qualifier, and its last part.
+fn parts(dataset: &Dataset) -> (&str, &str) {
     let is_qualified =
-        matches!(dataset.kind, Kind::Table | Kind::View) && !dataset.name.ends_with(".sql");
-    dataset.name.rsplit('.').next().filter(|_| is_qualified).unwrap_or(&dataset.name)
+        (dataset.kind.is_table() || dataset.kind == Kind::Topic) && !dataset.name.ends_with(".sql");
+    dataset.name.rsplit_once('.').filter(|_| is_qualified).unwrap_or(("", &dataset.name))
 }

@@ -112,7 +112,7 @@ impl Writer<'_, '_> {
     }
 
     fn datasets(&self, ids: &BTreeSet<&str>) -> String {
-        join_limited(ids.iter().map(|id| code(self.trace.ledger.name_of(id))), 10)
+        join_limited(ids.iter().map(|id| code(self.trace.ledger.shown_name(id))), 10)
     }
 
     fn overview(&self, hops: &[&Edge]) -> Vec<(&'static str, String)> {
@@ -253,7 +253,7 @@ impl Writer<'_, '_> {
     fn ties(&self) -> Vec<String> {
         let tie = |edge: &Edge| {
             let [from, to] =
-                [&edge.from, &edge.to].map(|end| code(self.trace.ledger.name_of(&end.dataset)));
+                [&edge.from, &edge.to].map(|end| code(self.trace.ledger.shown_name(&end.dataset)));
             Some(format!("{from} → {to}: {}", prose(&edge.tie.as_ref()?.why)))
         };
         self.trace.edges().filter_map(tie).collect::<BTreeSet<_>>().into_iter().collect()
@@ -290,7 +290,11 @@ impl Writer<'_, '_> {
         own.map(|constraint| {
             let far = constraint.references.iter().map(|far| {
                 let action = far.on_delete.as_ref().map(|action| format!(", on delete {action}"));
-                format!(" to {}{}", code(ledger.name_of(&far.dataset)), action.unwrap_or_default())
+                format!(
+                    " to {}{}",
+                    code(ledger.shown_name(&far.dataset)),
+                    action.unwrap_or_default()
+                )
             });
             let detail: String = far
                 .chain(constraint.expression.iter().map(|check| format!(" {}", code(check))))
@@ -358,7 +362,7 @@ impl Writer<'_, '_> {
             }
         }
         for (dataset, check) in &weak.failing {
-            let name = code(self.trace.ledger.name_of(dataset));
+            let name = code(self.trace.ledger.shown_name(dataset));
             let result = prose(&phrases::check(check));
             let run = prose(&phrases::run(&check.run));
             risks.push(format!("**A check did not pass.** {name}, {result} ({run})"));

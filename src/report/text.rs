@@ -6,6 +6,8 @@ use std::fmt::Write;
 use anstyle::{AnsiColor, Style};
 use unicode_width::UnicodeWidthStr;
 
+use super::table;
+pub use super::table::Cell;
 use crate::ledger::Class;
 
 pub const PLAIN: Style = Style::new();
@@ -15,8 +17,8 @@ pub const BAD: Style = AnsiColor::Red.on_default();
 pub const GOOD: Style = AnsiColor::Green.on_default();
 pub const WARN: Style = AnsiColor::Yellow.on_default();
 
-/// A column is padded to its widest cell, but no further than this.
-const MAX_COLUMN_WIDTH: usize = 64;
+/// How many columns an answer takes, unless it is asked for whole.
+const WIDTH: usize = 120;
 
 pub fn class_style(class: Class) -> Style {
     match class {
@@ -46,18 +48,23 @@ pub fn sanitize(text: &str) -> Cow<'_, str> {
     text.chars().map(tame).collect()
 }
 
-pub type Cell = (Style, String);
-
 pub struct Page {
     text: String,
     colour: bool,
+    /// Longer lines are wrapped, and longer rows are cut.
+    width: Option<usize>,
     /// Rows that wait to be aligned with those that follow.
     table: Vec<Vec<Cell>>,
 }
 
 impl Page {
     pub fn new(colour: bool) -> Self {
-        Self { text: String::new(), colour, table: Vec::new() }
+        Self { text: String::new(), colour, width: None, table: Vec::new() }
+    }
+
+    /// Keeps what follows within a terminal's width, unless all is asked for.
+    pub fn fit_unless(&mut self, all: bool) {
+        self.width = (!all).then_some(WIDTH);
     }
 
     pub fn finish(mut self) -> String {
@@ -69,10 +76,34 @@ impl Page {
         self.spans(&[(style, text)]);
     }
 
+    /// A line that is to be copied, and so is never wrapped.
+    pub fn verbatim(&mut self, text: &str) {
+        self.flush();
+        self.write(PLAIN, text);
+        self.text.push('\n');
+    }
+
     pub fn spans(&mut self, spans: &[(Style, &str)]) {
         self.flush();
+        let indent = 2 + spans
+            .first()
+            .map_or(0, |(_, text)| text.len() - text.trim_start_matches(' ').len());
+        let mut used = 0;
         for (style, text) in spans {
-            self.write(*style, text);
+            let (mut start, mut end) = (0, 0);
+            for word in text.split_inclusive(' ') {
+                if used > indent
+                    && self.width.is_some_and(|width| used + word.trim_end().width() > width)
+                {
+                    self.write(*style, text[start..end].trim_end());
+                    self.text.truncate(self.text.trim_end_matches(' ').len());
+                    _ = write!(self.text, "\n{:indent$}", "");
+                    (start, used) = (end, indent);
+                }
+                end += word.len();
+                used += word.width();
+            }
+            self.write(*style, &text[start..]);
         }
         self.text.push('\n');
     }
@@ -118,26 +149,10 @@ impl Page {
     }
 
     fn flush(&mut self) {
-        let table = std::mem::take(&mut self.table);
-        let mut widths = Vec::new();
-        for row in &table {
-            widths.resize(widths.len().max(row.len()), 0);
-            for (width, (_, text)) in widths.iter_mut().zip(&row[..row.len().saturating_sub(1)]) {
-                *width = text.width().min(MAX_COLUMN_WIDTH).max(*width);
-            }
-        }
-        for row in &table {
-            // A cell that overflows borrows from the padding of those after it.
-            let (mut due, mut used) = (0, 0);
-            for ((style, text), width) in row.iter().zip(&widths) {
-                if !text.is_empty() {
-                    let padding =
-                        if due == 0 { 0 } else { usize::saturating_sub(due, used).max(2) };
-                    self.text.extend(std::iter::repeat_n(' ', padding));
-                    self.write(*style, text);
-                    used += padding + text.width();
-                }
-                due += if *width == 0 { 0 } else { width + 2 };
+        for row in table::layout(std::mem::take(&mut self.table), self.width) {
+            for (spaces, (style, text)) in row {
+                self.text.extend(std::iter::repeat_n(' ', spaces));
+                self.write(style, &text);
             }
             self.text.push('\n');
         }

@@ -2,39 +2,77 @@
 
 use std::collections::BTreeSet;
 
+use indexmap::IndexMap;
+use rustc_hash::FxHashSet;
+
+use super::ends;
 use super::labels::Labels;
 use super::phrases::{self, count, join_limited, shorten, thousands};
 use super::text::{BOLD, DIM, PLAIN, Page, WARN, class_style};
 pub use super::tree::Detail;
 use super::tree::{Tree, write_steps};
 use crate::analysis::Standing;
-use crate::analysis::gaps::Cause;
+use crate::analysis::ends::stops;
+use crate::analysis::likely_gaps::likely_gaps;
 use crate::analysis::metadata::{self, Metadata, PII};
 use crate::analysis::trace::Trace;
 use crate::analysis::{Direction, TraceSide, audit};
 use crate::ledger::{Edge, Event, History, Outcome, Transform};
 
-/// Line budgets for the direct tree, the indirect tree, row dependencies, and each closing list.
-const VALUE_LINES: usize = 30;
-const INDIRECT_LINES: usize = 10;
-const ROW_LINES: usize = 8;
-const LIST_LINES: usize = 4;
+/// The lines for the trees of both sides together, for each list of what steers, and for each closing list.
+const VALUE_LINES: usize = 28;
+const STEERING_LINES: usize = 6;
+const LIST_LINES: usize = 3;
+/// The lines for each list of what steers, beside a long answer.
+const FEW_STEERING_LINES: usize = 2;
 
-pub fn write(page: &mut Page, trace: &Trace, causes: &[Cause], detail: Detail) {
-    let mut writer =
-        Writer { page, trace, labels: &Labels::new(trace, detail.all), detail, is_partial: false };
+pub fn write(page: &mut Page, trace: &Trace, detail: Detail) {
+    page.fit_unless(detail.all || detail.steps);
+    let labels = &match detail.all {
+        true => Labels::whole(trace.ledger),
+        false => Labels::new(
+            trace.ledger,
+            trace.sides().flat_map(|side| &side.nodes).map(|node| &node.end),
+        ),
+    };
+    let trees: Vec<_> =
+        trace.sides().map(|side| (side, Tree::new(labels, side, false, detail))).collect();
+    let lengths: Vec<_> = trees.iter().map(|(_, tree)| tree.lines()).collect();
+    let total: usize = lengths.iter().sum();
+    // The smaller side takes a third of the lines at most.
+    let smaller = if lengths.len() > 1 { lengths.iter().min().copied().unwrap_or(0) } else { 0 };
+    let lines_for = |index: usize| match lengths.get(1 - index) {
+        Some(&other) if total > VALUE_LINES && (lengths[index], index) < (other, 1 - index) => {
+            VALUE_LINES / 3
+        }
+        _ => VALUE_LINES - smaller.min(VALUE_LINES / 3) * usize::from(total > VALUE_LINES),
+    };
+    // Paths are what these flags ask for.
+    let wants_paths = detail.all || detail.steps || trace.options.to.is_some();
+    let is_tree = |index: usize| wants_paths || lengths[index] <= lines_for(index);
+    let mut writer = Writer { page, trace, labels, detail, is_partial: false };
     writer.heading();
-    for side in trace.sides() {
-        writer.overview(side);
+    for (index, (side, tree)) in trees.iter().enumerate() {
+        // A tree with many levels buries its leaves, so they come first.
+        if is_tree(index) && !tree.is_flat() && tree.len() >= 6 {
+            writer.overview(side);
+        }
     }
-    for side in trace.sides() {
-        writer.direct_tree(side);
+    for (index, (side, mut tree)) in trees.into_iter().enumerate() {
+        writer.side_heading(side, tree.len());
+        if is_tree(index) {
+            tree.write(writer.page, lines_for(index));
+        } else {
+            ends::write(writer.page, labels, side, &stops(trace.ledger, side), lines_for(index));
+        }
+        writer.is_partial |= tree.is_partial || !is_tree(index);
     }
+    let lines = if total > VALUE_LINES / 2 { FEW_STEERING_LINES } else { STEERING_LINES };
     for side in trace.sides() {
-        writer.indirect_tree(side);
-        writer.row_dependencies(side);
+        writer.indirect_tree(side, lines);
+        writer.row_dependencies(side, lines);
     }
-    writer.gaps_and_leads(causes);
+    writer.gaps_and_leads();
 }
 
 pub fn describe_history(line: &History) -> String {
@@ -129,16 +167,13 @@ impl Writer<'_, '_, '_> {
         self.write_remainder(checks.len(), shown);
     }
 
-    /// A tree with many levels buries its leaves, so they come first.
     fn overview(&mut self, side: &TraceSide) {
-        let tree = Tree::new(self.labels, side, false, self.detail);
-        if tree.is_flat() || tree.len() < 6 {
-            return;
-        }
-        let ends: Vec<_> = side.terminals().map(|node| self.labels.label(&node.end)).collect();
+        let stops = stops(self.trace.ledger, side);
+        let terminals = stops.iter().flat_map(|stop| &stop.nodes).filter(|node| node.is_terminal);
+        let ends: Vec<_> = terminals.map(|node| self.labels.label(&node.end)).collect();
         if !ends.is_empty() {
             let noun = if side.direction == Direction::Up { "origin" } else { "sink" };
-            let shown = self.limit(ends.len(), 4);
+            let shown = self.limit(ends.len(), 3);
             self.page.spans(&[
                 (BOLD, &format!("{}: ", count(ends.len(), noun))),
                 (PLAIN, &join_limited(ends, shown)),
@@ -146,15 +181,14 @@ impl Writer<'_, '_, '_> {
         }
     }
 
-    fn direct_tree(&mut self, side: &TraceSide) {
-        let mut tree = Tree::new(self.labels, side, false, self.detail);
+    fn side_heading(&mut self, side: &TraceSide, length: usize) {
         let is_up = side.direction == Direction::Up;
         let datasets: BTreeSet<_> = side.nodes[1..]
             .iter()
             .filter(|node| !node.is_indirect)
             .map(|node| &node.end.dataset)
             .collect();
-        let size = match tree.len() {
+        let size = match length {
             0..10 => String::new(),
             _ if self.trace.field.is_none() => format!("  {}", count(datasets.len(), "dataset")),
             fields => {
@@ -163,7 +197,7 @@ impl Writer<'_, '_, '_> {
         };
         self.page.blank_line();
         self.page.spans(&[(BOLD, if is_up { "comes from" } else { "goes to" }), (DIM, &size)]);
-        if tree.len() == 0 {
+        if length == 0 {
             let reason = match &self.trace.options.to {
                 Some(goal) => format!("no path carries the value to {goal}"),
                 None if side.is_truncated => "nothing within these options".into(),
@@ -172,8 +206,6 @@ impl Writer<'_, '_, '_> {
             };
             self.page.line(DIM, &format!("  {reason}"));
         }
-        tree.write(self.page, VALUE_LINES);
-        self.is_partial |= tree.is_partial;
     }
 
     /// What a computed field that takes no value from another depends on all the same.
@@ -189,7 +221,7 @@ impl Writer<'_, '_, '_> {
         }
     }
 
-    fn indirect_tree(&mut self, side: &TraceSide) {
+    fn indirect_tree(&mut self, side: &TraceSide, lines: usize) {
         let mut tree = Tree::new(self.labels, side, true, self.detail);
         if tree.len() > 0 {
             self.page.blank_line();
@@ -203,12 +235,12 @@ impl Writer<'_, '_, '_> {
                     (DIM, "  it decides these, and its value does not travel there"),
                 ],
             });
-            tree.write(self.page, INDIRECT_LINES);
+            tree.write(self.page, lines);
             self.is_partial |= tree.is_partial;
         }
     }
 
-    fn row_dependencies(&mut self, side: &TraceSide) {
+    fn row_dependencies(&mut self, side: &TraceSide, lines: usize) {
         let groups = row_groups(&side.row_dependencies);
         if groups.is_empty() {
             return;
@@ -222,7 +254,7 @@ impl Writer<'_, '_, '_> {
                 "decides the rows of"
             },
         );
-        let shown = self.limit(groups.len(), ROW_LINES);
+        let shown = self.limit(groups.len(), lines);
         for group in &groups[..shown] {
             let first = group[0];
             let class = group.iter().map(|edge| edge.class).min().unwrap_or(group[0].class);
@@ -264,8 +296,37 @@ impl Writer<'_, '_, '_> {
         self.write_remainder(groups.len(), shown);
     }
 
-    fn gaps_and_leads(&mut self, causes: &[Cause]) {
-        let Trace { sites, leads, gaps, unscoped_gaps: blind_gaps, .. } = self.trace;
+    /// The gaps that could alter the answer, by cause, the likeliest first.
+    fn gaps(&mut self) {
+        let mut gaps = likely_gaps(self.trace);
+        if self.detail.all {
+            let shown: FxHashSet<_> = gaps.iter().map(|&gap| std::ptr::from_ref(gap)).collect();
+            gaps.extend(self.trace.gaps().filter(|&gap| !shown.contains(&std::ptr::from_ref(gap))));
+        }
+        let mut causes = IndexMap::<_, Vec<_>>::new();
+        for gap in &gaps {
+            causes.entry(gap.root_cause()).or_default().push(*gap);
+        }
+        if gaps.is_empty() {
+            return;
+        }
+        let order = if causes.len() > 1 { " could alter this, the likeliest first" } else { "" };
+        self.page.spans(&[(WARN.bold(), &count(gaps.len(), "gap")), (WARN, order), (WARN, ":")]);
+        let shown = self.limit(causes.len(), LIST_LINES);
+        for like in causes.values().take(shown) {
+            super::gaps::write_line(self.page, like[0], like.len());
+        }
+        if causes.len() > shown {
+            let more = causes.values().skip(shown).map(Vec::len).sum();
+            self.page.line(
+                DIM,
+                &format!("  … {} more; `fieldtrace gaps` says how to close each", thousands(more)),
+            );
+        }
+    }
+
+    fn gaps_and_leads(&mut self) {
+        let Trace { sites, leads, .. } = self.trace;
         self.page.blank_line();
         if !sites.is_empty() {
             let shown = self.limit(sites.len(), 2);
@@ -274,37 +335,13 @@ impl Writer<'_, '_, '_> {
                 (PLAIN, &join_limited(sites.iter().map(ToString::to_string), shown)),
             ]);
         }
-        if !gaps.is_empty() {
-            self.page.line(WARN.bold(), &format!("{}:", count(gaps.len(), "gap")));
-            let shown = self.limit(causes.len(), LIST_LINES);
-            for Cause { gaps, count, .. } in &causes[..shown] {
-                let like = if *count > 1 {
-                    format!(" (and {} more like it)", thousands(count - 1))
-                } else {
-                    String::new()
-                };
-                self.page.spans(&[
-                    (DIM, &format!("  {}  ", gaps[0].at)),
-                    (PLAIN, &gaps[0].message),
-                    (DIM, &like),
-                ]);
-            }
-            self.write_remainder(causes.len(), shown);
-        }
-        if let [first, ..] = &blind_gaps[..] {
-            let text = format!(
-                "{} elsewhere could concern any dataset, such as {}",
-                count(blind_gaps.len(), "gap"),
-                first.at
-            );
-            self.page.line(WARN, &text);
-        }
+        self.gaps();
         if !leads.is_empty() {
             self.page.spans(&[
                 (BOLD, &format!("{}:", count(leads.len(), "lead"))),
                 (DIM, " no edge explains these"),
             ]);
-            let shown = self.limit(leads.len(), LIST_LINES);
+            let shown = self.limit(leads.len(), LIST_LINES - 1);
             for lead in &leads[..shown] {
                 let dataset = if lead.names_dataset { " and its dataset" } else { "" };
                 self.page.spans(&[

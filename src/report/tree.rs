@@ -71,6 +71,16 @@ impl<'t, 'l> Tree<'t, 'l> {
         self.roots.iter().map(|&root| self.sizes[root]).sum()
     }
 
+    /// How many lines it takes with nothing left out.
+    pub fn lines(&self) -> usize {
+        let (mut todo, mut lines) = (self.roots.clone(), 0);
+        while let Some(first) = todo.pop() {
+            todo.extend(&self.children[self.copy_run(first).pop().unwrap_or(first)]);
+            lines += 1;
+        }
+        lines
+    }
+
     pub fn is_flat(&self) -> bool {
         self.len() == self.roots.len()
     }

@@ -7,7 +7,7 @@ use super::phrases::{self, count};
 use super::text::{BAD, BOLD, DIM, GOOD, PLAIN, Page, WARN};
 use strum::VariantArray;
 
-use crate::analysis::select::label;
+use crate::analysis::select::shown_label;
 use crate::analysis::verify::{CitedEdge, EdgeState, StaleFile, Verification};
 
 fn file_state(stale: &StaleFile) -> &'static str {
@@ -81,20 +81,24 @@ pub fn write(
             ),
         );
     }
-    let row =
-        |page: &mut Page, CitedEdge { edge, state, at, now_at: now }: &CitedEdge, place: String| {
-            let now = now
-                .iter()
-                .filter(|now| (&now.file, now.line) != (&at.file, at.line))
-                .map(|now| format!("now {now}"));
-            page.row(vec![
-                (if *state == EdgeState::Moved { WARN } else { BAD }, format!("  {state}")),
-                (DIM, place),
-                (PLAIN, format!("{} → {}", label(ledger, &edge.from), label(ledger, &edge.to))),
-                (PLAIN, phrases::transform(edge).into()),
-                (DIM, now.collect()),
-            ]);
-        };
+    let row = |page: &mut Page,
+               CitedEdge { edge, state, at, now_at: now }: &CitedEdge,
+               place: String| {
+        let now = now
+            .iter()
+            .filter(|now| (&now.file, now.line) != (&at.file, at.line))
+            .map(|now| format!("now {now}"));
+        page.row(vec![
+            (if *state == EdgeState::Moved { WARN } else { BAD }, format!("  {state}")),
+            (DIM, place),
+            (
+                PLAIN,
+                format!("{} → {}", shown_label(ledger, &edge.from), shown_label(ledger, &edge.to)),
+            ),
+            (PLAIN, phrases::transform(edge).into()),
+            (DIM, now.collect()),
+        ]);
+    };
     page.list(stale, (25, all), |page, one| {
         let (changed, holding) =
             one.edges.split_at(one.edges.partition_point(|cited| cited.state < EdgeState::Holds));

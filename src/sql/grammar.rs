@@ -5,12 +5,13 @@ use std::any::TypeId;
 use sqlparser::dialect::{Dialect as Grammar, GenericDialect, dialect_from_str};
 
 /// `None` if the statement has a lambda, whose parameter this grammar would take for a column.
-pub fn named(name: &str, has_lambda: bool) -> Option<Box<dyn Grammar>> {
+pub fn named(name: &str, dialect: &super::Dialect, has_arrow: bool) -> Option<Box<dyn Grammar>> {
     let grammar = dialect_from_str(name).unwrap_or_else(|| Box::new(GenericDialect));
-    if !has_lambda || grammar.supports_lambda_functions() {
-        return Some(grammar);
+    if dialect.arrow_is_lambda && grammar.is::<GenericDialect>() {
+        return Some(Box::new(GenericWithLambdas));
     }
-    grammar.is::<GenericDialect>().then(|| Box::new(GenericWithLambdas) as _)
+    (!dialect.arrow_is_lambda || !has_arrow || grammar.supports_lambda_functions())
+        .then_some(grammar)
 }
 
 /// The generic grammar reads the most kinds of query, but no lambda.

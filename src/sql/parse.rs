@@ -102,12 +102,11 @@ fn parse<T>(
         || Problem::new(GapCode::Limit, range.start, "the statement is too large to follow");
     let rewrite::Rewritten { mut tokens, keywords } =
         rewrite::statement(tokens, code.dialect).ok_or_else(too_large)?;
-    let has_lambda =
-        code.dialect.arrow_is_lambda && tokens.iter().any(|token| token.token == Token::Arrow);
+    let has_arrow = tokens.iter().any(|token| token.token == Token::Arrow);
     let mut furthest = range.start;
     let mut refusing = Vec::new();
     for name in &code.dialect.parsers {
-        let Some(grammar) = grammar::named(name, has_lambda) else { continue };
+        let Some(grammar) = grammar::named(name, code.dialect, has_arrow) else { continue };
         let mut parser = parser(&*grammar, tokens);
         match read(&mut parser) {
             Ok(tree) if parser.peek_token_ref().token == Token::EOF => {
@@ -127,7 +126,7 @@ fn parse<T>(
         token.span.start.line = token.span.start.column;
     }
     for name in refusing {
-        let Some(grammar) = grammar::named(name, has_lambda) else { continue };
+        let Some(grammar) = grammar::named(name, code.dialect, has_arrow) else { continue };
         let mut parser = parser(&*grammar, tokens);
         furthest = furthest
             .max(read(&mut parser).err().as_ref().and_then(error_offset).unwrap_or(range.end));

@@ -2,6 +2,7 @@
 
 mod deletes;
 mod erasure;
+pub mod holders;
 mod names;
 mod row_keys;
 pub mod spread;
@@ -59,6 +60,8 @@ pub struct Privacy<'l> {
     pub copies: Vec<DataCopy<'l>>,
     /// The gaps that could hide more copies.
     pub gaps: Vec<&'l Gap>,
+    /// No field was named, so this is about all personal data.
+    pub is_survey: bool,
 }
 
 impl Privacy<'_> {
@@ -105,7 +108,12 @@ pub fn privacy<'l>(ledger: &'l Ledger, fields: &[String]) -> Result<Privacy<'l>,
     }
     let copies = copies(&index, &all);
     let holding = copies.iter().filter(|copy| copy.form != Form::Aggregated).map(|copy| &copy.end);
-    Ok(Privacy { ledger, gaps: gaps::hiding_consumers(ledger, holding), copies })
+    Ok(Privacy {
+        ledger,
+        gaps: gaps::hiding_consumers(ledger, holding),
+        copies,
+        is_survey: fields.is_empty(),
+    })
 }
 
 fn is_marked_not_personal(ledger: &Ledger, end: &End) -> bool {
@@ -132,9 +140,12 @@ fn candidates(dataset: &Dataset, tag: &str) -> Vec<(End, bool)> {
 
 pub(super) fn origins<'l>(index: &Index<'l>, tag: &str) -> Vec<Origin<'l>> {
     let ledger = index.ledger;
-    // A request stores nothing, so it is an origin only for values that do not pass through a store.
+    // A request, a cache and a third party's reply are origins only for values that do not pass through a store.
     let rank = |(end, is_confirmed): &(End, bool)| {
-        (!is_confirmed, index.kind(end) == Some(Kind::Endpoint))
+        (
+            !is_confirmed,
+            matches!(index.kind(end), Some(Kind::Endpoint | Kind::Cache | Kind::External)),
+        )
     };
     let mut all: Vec<_> =
         ledger.datasets.iter().flat_map(|dataset| candidates(dataset, tag)).collect();
@@ -148,7 +159,7 @@ pub(super) fn origins<'l>(index: &Index<'l>, tag: &str) -> Vec<Origin<'l>> {
     let mut covered = FxHashSet::default();
     let mut starts = FxHashSet::<End>::default();
     for peers in all.chunk_by(|a, b| rank(a) == rank(b)) {
-        let (is_proposed, is_request) = rank(&peers[0]);
+        let (is_proposed, is_passing) = rank(&peers[0]);
         let fed = raw_copies_of(index, peers);
         // Fields fed by a peer come last. In a cycle, the first field becomes the origin of the rest.
         let (first, last): (Vec<_>, Vec<_>) = peers.iter().partition(|(end, _)| !fed.contains(end));
@@ -157,7 +168,7 @@ pub(super) fn origins<'l>(index: &Index<'l>, tag: &str) -> Vec<Origin<'l>> {
                 continue;
             }
             let may_enter = |next: &End| {
-                !(is_request && starts.contains(next)
+                !(is_passing && starts.contains(next)
                     || is_pii && is_marked_not_personal(ledger, next))
             };
             let places = spread::propagate(index, end, &may_enter);
@@ -168,7 +179,7 @@ pub(super) fn origins<'l>(index: &Index<'l>, tag: &str) -> Vec<Origin<'l>> {
                     .map(|place| place.end.clone()),
             );
             starts.insert(end.clone());
-            if !(is_request && is_proposed) || places.len() > 1 {
+            if !(index.kind(end) == Some(Kind::Endpoint) && is_proposed) || places.len() > 1 {
                 let suggested_by = upstream.get(end).cloned();
                 found.push(Origin { is_confirmed: !is_proposed, suggested_by, places });
             }

@@ -37,6 +37,16 @@ pub fn looks_personal(dataset: &Dataset, field: &Field) -> bool {
         && !(is_ambiguous && has_other_meaning(dataset, field, &words))
 }
 
+/// What kind of personal data a field's name says that it holds: `email` for `contactEmail`. Else its own last name.
+pub fn kind_of(field: &str) -> String {
+    let (known, words) = (&MEANING.personal, words_of(field));
+    let mut endings =
+        (words.len().saturating_sub(3)..words.len()).map(|start| words[start..].join("_"));
+    let kind =
+        endings.find(|ending| known.always.contains(ending) || known.of_a_person.contains(ending));
+    kind.unwrap_or_else(|| field.rsplit('.').next().unwrap_or(field).into())
+}
+
 /// Whether the dataset lists codes or places, and not people.
 pub fn is_code_table(dataset: &Dataset) -> bool {
     let is_listed = |word: &String| MEANING.personal.code_tables.contains(word);

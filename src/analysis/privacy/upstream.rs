@@ -6,7 +6,7 @@ use super::names;
 use crate::analysis::index::{Direction, Index};
 use crate::analysis::metadata::{self, Metadata, PII};
 use crate::analysis::types::{self, TypeFamily};
-use crate::ledger::{Class, Edge, End, Kind, Role, Transform};
+use crate::ledger::{Class, ConstraintKind, Edge, End, Kind, Role, Transform};
 
 /// Each field upstream of the `named` ones, with the named field that it is copied to.
 pub fn sources(index: &Index, named: &[End]) -> FxHashMap<End, End> {
@@ -60,7 +60,13 @@ fn carries_value(index: &Index, edge: &Edge, source: &End) -> bool {
     let is_text = family(index, source).is_none_or(|family| family == TypeFamily::Text);
     // The other arguments of a hash or a cipher are its salt or its key.
     let is_part = is_text && edge.class >= Class::Declared && !edge.transform.may_use_secret();
-    is_alone || is_part
+    // A row's key that is written into a text says which row it is about, and is no part of a person.
+    let keys =
+        index.ledger.dataset(&source.dataset).into_iter().flat_map(|dataset| &dataset.constraints);
+    let is_key = keys
+        .filter(|key| key.kind != ConstraintKind::Unique && key.kind != ConstraintKind::Check)
+        .any(|key| key.fields.iter().any(|own| Some(own) == source.field.as_ref()));
+    is_alone || is_part && !is_key
 }
 
 fn may_be_personal(index: &Index, end: &End) -> bool {

@@ -7,7 +7,7 @@ use std::rc::Rc;
 use super::Interpreter;
 use super::call::function_id;
 use super::heap::ObjectRef;
-use super::unknown::missing_model;
+use super::missing_model::Doubt;
 use super::value::{Atom, Closure, Value};
 use crate::flow::ir::{Expr, Span};
 use crate::flow::sym::Sym;
@@ -133,8 +133,8 @@ impl Interpreter {
             "`{function}` is handed to `{origin}`, which has no model, so what it is given and what becomes of its result are not known"
         );
         let here = std::mem::replace(&mut self.at, at);
-        let (cause, next) = missing_model(origin);
-        self.record_gap(GapCode::Unsupported, message, cause, next, reads);
+        let (cause, next) = self.missing_model(origin, Doubt::Calls);
+        self.record_gap(GapCode::Unsupported, message, cause, &next, reads);
         self.at = here;
         if is_handler { self.capped_copy(&result, Class::Inferred) } else { result }
     }

@@ -8,8 +8,9 @@ use super::arguments::Arguments;
 use super::handover::Handover;
 use super::heap::{CellKey, ObjectRef};
 use super::leaves::UseKind;
+use super::missing_model::Doubt;
 use super::tracked::TrackedValue;
-use super::unknown::{leading_verb, missing_model};
+use super::unknown::leading_verb;
 use super::value::{Atom, TextPart, Value};
 use crate::flow::findings::Source;
 use crate::flow::ir::Span;
@@ -160,8 +161,8 @@ impl Interpreter {
             if is_library || !reads.is_empty() {
                 let message =
                     format!("{what} comes in part from `{origin}`, which cannot be followed");
-                let (cause, next) = missing_model(origin);
-                self.record_gap(GapCode::Unsupported, message, cause, next, reads);
+                let (cause, next) = self.missing_model(origin, Doubt::Returns);
+                self.record_gap(GapCode::Unsupported, message, cause, &next, reads);
             }
         }
     }

@@ -140,6 +140,13 @@ impl Interpreter {
             let name = format!("{known} (in {})", self.function_name.as_deref().unwrap_or(file));
             return self.intern_place(kind, name, Class::Inferred).into();
         }
+        if kind == Kind::External {
+            let file = self.current_file().map_or("", |file| &file.path);
+            for (name, _) in &mut names {
+                *name =
+                    super::third_party::name(name, self.function_name.as_deref().unwrap_or(file));
+            }
+        }
         let class = if is_sure { Class::Verified } else { Class::Inferred };
         names
             .into_iter()

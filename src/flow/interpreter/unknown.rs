@@ -9,6 +9,7 @@ use super::arguments::Arguments;
 use super::call::function_id;
 use super::heap::{CellKey, ObjectRef};
 use super::leaves::UseKind;
+use super::missing_model::Doubt;
 use super::value::{Atom, Closure, Value};
 use crate::flow::findings::Source;
 use crate::flow::sym::{Sym, sym};
@@ -109,7 +110,7 @@ impl Interpreter {
                 GapCode::Limit,
                 message,
                 cause.into(),
-                "add a model of the call to fieldtrace.toml",
+                &self.model_to_add(origin, Doubt::Returns),
                 reads,
             );
         }
@@ -180,8 +181,8 @@ impl Interpreter {
         let message = format!(
             "a traced value is handed to `{origin}`, which cannot be followed and may store it"
         );
-        let (cause, next) = missing_model(origin);
-        self.record_escape_gap(GapCode::Unsupported, message, cause, next, reads);
+        let (cause, next) = self.missing_model(origin, Doubt::Stores);
+        self.record_escape_gap(GapCode::Unsupported, message, cause, &next, reads);
     }
 
     /// Reports a gap for tracked values that are passed under names only known at run time.
@@ -320,17 +321,6 @@ fn is_initial_value(value: &Value) -> bool {
             Atom::Null | Atom::Unknown(_) | Atom::Bool(_) | Atom::Int(_) | Atom::Float(_)
         ),
     })
-}
-
-/// The cause of a gap at a call that cannot be followed, and what would close it.
-pub fn missing_model(origin: Sym) -> (String, &'static str) {
-    match origin.split_once('.') {
-        Some((package, _)) => (
-            format!("calls into {package} have no model"),
-            "add a model of the call to fieldtrace.toml",
-        ),
-        None => ("the type of a receiver is not known".into(), "declare the type of the receiver"),
-    }
 }
 
 pub fn leading_verb(name: &str) -> &str {

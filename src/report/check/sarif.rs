@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use crate::analysis::check::{CheckResult, Finding};
-use crate::analysis::select::label;
+use crate::analysis::select::shown_label;
 use crate::ledger::policy::Rule;
 use crate::ledger::{Edge, Position};
 
@@ -98,8 +98,8 @@ pub fn sarif(verdict: &CheckResult, prefix: &str) -> Value {
     let step = |edge: &&Edge| {
         let text = format!(
             "{} → {} ({})",
-            label(verdict.ledger, &edge.from),
-            label(verdict.ledger, &edge.to),
+            shown_label(verdict.ledger, &edge.from),
+            shown_label(verdict.ledger, &edge.to),
             edge.transform
         );
         Some(

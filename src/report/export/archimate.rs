@@ -6,7 +6,7 @@ use std::io::{self, Write};
 
 use xxhash_rust::xxh3::xxh3_128;
 
-use crate::analysis::select::label;
+use crate::analysis::select::shown_label;
 use crate::ledger::{End, GENERATED_MARKER, Ledger, Role, Text};
 use crate::report::markup::escape_html;
 use crate::report::phrases;
@@ -86,7 +86,7 @@ pub fn write(ledger: &Ledger, title: &str, out: &mut dyn Write) -> io::Result<()
     .chain(datasets)
     .chain(fields.clone().map(|(end, field)| {
         let typing = field.map(phrases::field_type).unwrap_or_default();
-        element("DataObject", object_id(&end), &label(ledger, &end), &typing)
+        element("DataObject", object_id(&end), &shown_label(ledger, &end), &typing)
     }))
     .chain(jobs.keys().map(|job| element("ApplicationFunction", function(job), job.1, "")));
     write_list(out, "elements", elements)?;

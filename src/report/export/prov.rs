@@ -6,7 +6,7 @@ use std::io::{self, Write};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde_json::{Value, json};
 
-use crate::analysis::select::label;
+use crate::analysis::select::shown_label;
 use crate::ledger::{Edge, End, Ledger, Role, Text};
 use crate::report::json::without_nulls;
 use crate::report::phrases;
@@ -47,7 +47,7 @@ pub fn write(ledger: &Ledger, out: &mut dyn Write) -> io::Result<()> {
     });
     let members = fields.clone().map(|(end, field)| {
         let (data_type, description) = field.map(|field| (&field.data_type, &field.description)).unzip();
-        (entity(&end), json!({"prov:label": label(ledger, &end), "ft:field": end.field, "ft:type": data_type, "ft:description": description}))
+        (entity(&end), json!({"prov:label": shown_label(ledger, &end), "ft:field": end.field, "ft:type": data_type, "ft:description": description}))
     });
     let stamps: Vec<_> = ledger.stamps.iter().map(phrases::stamp).collect();
     let scan = (

@@ -322,7 +322,11 @@ fn path_summary(impact: &Impact, one: &Affected, show: impl Fn(&str) -> String) 
 
 /// A label with at most one qualifier before the table's name.
 fn short_label(impact: &Impact, end: &End) -> String {
-    let name = impact.ledger_with(&end.dataset).name_of(&end.dataset);
+    let ledger = impact.ledger_with(&end.dataset);
+    let name = ledger.shown_name(&end.dataset);
+    if name != ledger.name_of(&end.dataset) {
+        return crate::analysis::select::shown_label(ledger, end);
+    }
     let is_table = kind(impact, end).is_some_and(Kind::is_table) && !name.contains('/');
     let start = name.rmatch_indices('.').nth(1).filter(|_| is_table).map_or(0, |(at, _)| at + 1);
     let own = impact
@@ -335,9 +339,11 @@ fn short_label(impact: &Impact, end: &End) -> String {
 
 /// A dataset's label, with its kind where the name alone does not show it.
 fn dataset_label(impact: &Impact, end: &End, show: impl Fn(&str) -> String) -> String {
-    let name = show(&short_label(impact, &End::of_dataset(&end.dataset)));
+    let name = short_label(impact, &End::of_dataset(&end.dataset));
     match kind(impact, end) {
-        Some(kind) if !kind.is_table() && kind != Kind::Endpoint => format!("{kind} {name}"),
-        _ => name,
+        Some(kind) if !kind.is_table() && kind != Kind::Endpoint => {
+            format!("{kind} {}", show(name.strip_prefix(&format!("{kind} ")).unwrap_or(&name)))
+        }
+        _ => show(&name),
     }
 }

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use indexmap::IndexSet;
 
-use crate::analysis::select::label;
+use crate::analysis::select::shown_label;
 use crate::ledger::{Class, Dataset, Edge, End, Ledger, Role};
 use crate::report::mermaid::{arrow, escape};
 use crate::report::phrases::{self, count, shorten};
@@ -130,7 +130,7 @@ pub fn fields<'l>(ledger: &Ledger, dataset: &Dataset, edges: &[&'l Edge]) -> Opt
             let own = end.field.as_deref().filter(|_| end.dataset == dataset.id);
             chart.node(
                 (&end.dataset, end.field.as_deref()),
-                &own.map_or_else(|| label(ledger, end), String::from),
+                &own.map_or_else(|| shown_label(ledger, end), String::from),
             )
         });
         chart.arrow(

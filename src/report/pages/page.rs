@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::chart::{self, Neighbours};
 use super::{BLIND, Site};
-use crate::analysis::select::label;
+use crate::analysis::select::shown_label;
 use crate::analysis::{Direction, metadata};
 use crate::ledger::{Class, Dataset, Edge, Field, Gap, Role};
 use crate::report::markup::{code, prose, sentence, table};
@@ -147,7 +147,8 @@ impl<'l> Site<'l> {
     }
 
     fn describe_source(&self, edge: &Edge) -> String {
-        let from = self.link(&edge.from.dataset, &label(self.index.ledger, &edge.from), "../");
+        let from =
+            self.link(&edge.from.dataset, &shown_label(self.index.ledger, &edge.from), "../");
         let mut steps: Vec<_> = edge
             .evidence
             .iter()

@@ -1,10 +1,11 @@
-//! Orders a select list whose items may name the aliases of later ones.
+//! For dialects in which a select alias may be named before it is given.
 
 use std::ops::ControlFlow;
 
-use rustc_hash::FxHashMap;
-use sqlparser::ast::{Expr, SelectItem};
+use rustc_hash::{FxHashMap, FxHashSet};
+use sqlparser::ast::{Expr, Ident, Select, SelectItem, TableFactor};
 
+use super::expr::implicit_name;
 use super::visit;
 
 #[derive(Clone, Copy, PartialEq)]
@@ -57,4 +58,24 @@ pub fn aliases_first(items: &[SelectItem]) -> Option<Vec<usize>> {
         progress[place] = next;
     }
     Some(order)
+}
+
+/// A name in an ARRAY JOIN that the select list gives to something else, and that so means no column.
+pub fn alias_in_array_join(select: &Select) -> Option<&Ident> {
+    let factors = select.from.iter().flat_map(|tree| &tree.joins).map(|join| &join.relation);
+    let mut named = FxHashSet::default();
+    for factor in factors.filter(|factor| !matches!(factor, TableFactor::Derived { .. })) {
+        _ = visit::expressions(factor, |part| {
+            if let Expr::Identifier(name) = part {
+                named.insert(name.value.clone());
+            }
+            ControlFlow::Continue(())
+        });
+    }
+    select.projection.iter().find_map(|item| match item {
+        SelectItem::ExprWithAlias { expr, alias } if named.contains(&alias.value) => {
+            implicit_name(expr).is_none_or(|own| own.value != alias.value).then_some(alias)
+        }
+        _ => None,
+    })
 }

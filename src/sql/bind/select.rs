@@ -5,7 +5,7 @@ use sqlparser::ast::{
     SelectItemQualifiedWildcardKind as Starred, SetExpr, TopQuantity, ValueTableMode,
 };
 
-use super::aliases::aliases_first;
+use super::aliases::{alias_in_array_join, aliases_first};
 use super::expr::implicit_name;
 use super::graph::{Derivation, GraphNode};
 use super::outline::Label;
@@ -40,6 +40,12 @@ impl<'a> Binder<'a> {
         let (mut sources, late_joins) = self.bind_from(&select.from, outer);
         if self.dialect.aliases.join != AliasVisibility::Never {
             self.reclassify_alias_gaps(known, &select.projection);
+        }
+        if self.dialect.aliases.later_items
+            && let Some(name) = alias_in_array_join(select)
+        {
+            let node = self.unsupported(self.offset_of(name), "a select alias in ARRAY JOIN");
+            sources.add_row_dependency(RowDeps { node, digest: Digest::default() });
         }
         for view in &select.lateral_views {
             self.bind_lateral_view(view, &mut sources, outer);
@@ -186,16 +192,17 @@ impl<'a> Binder<'a> {
     ) -> Vec<Slot> {
         let mut slots = Vec::<Slot>::with_capacity(items.len());
         let mut unnamed = 0;
-        let order = if self.dialect.aliases.later_items {
-            aliases_first(items).unwrap_or_default()
-        } else {
-            Vec::new()
-        };
+        let order =
+            if self.dialect.aliases.later_items { aliases_first(items) } else { Some(Vec::new()) };
+        // Aliases that name each other mean the input's columns.
+        let visibility =
+            if order.is_some() { self.dialect.aliases.select } else { AliasVisibility::Last };
+        let order = order.unwrap_or_default();
         let mut places = Vec::new();
         for turn in 0..items.len() {
             let place = order.get(turn).copied().unwrap_or(turn);
             let item = &items[place];
-            let scope = scope.with_aliases(&slots, self.dialect.aliases.select);
+            let scope = scope.with_aliases(&slots, visibility);
             let more = match item {
                 _ if let Some(slots) = self.placeholder_columns(item, &scope) => slots,
                 _ if let Some(slots) = self.expand_select_item(item, &scope) => slots,

@@ -388,7 +388,7 @@ fn scalar_with(done: &Tokens, rest: &Tokens, dialect: &Dialect) -> Option<Edit> 
     let mut depth = 0;
     let mut values: Vec<(Token, Vec<TokenWithSpan>)> = Vec::new();
     let mut body: Option<Vec<TokenWithSpan>> = None;
-    let mut size = 0;
+    let (mut size, mut hidden) = (0, (0, Vec::new()));
     while let Some(token) = rest.get(used).filter(|token| depth > 0 || !is(token, ")")) {
         let (before, after) = (&rest[used - 1], rest.get(used + 1));
         used += 1;
@@ -415,6 +415,20 @@ fn scalar_with(done: &Tokens, rest: &Tokens, dialect: &Dialect) -> Option<Edit> 
             && !is(before, "as")
             && !after.is_some_and(|next| is(next, "(") || is(next, "."));
         let out = body.as_mut().or(items.last_mut())?;
+        if depth < hidden.0 {
+            hidden = (0, Vec::new());
+        }
+        // A subquery's own alias hides the outer one.
+        if is(before, "(") && (is(token, "select") || is(token, "with")) && hidden.1.is_empty() {
+            let subquery = &rest[used - 2..][..group_length(&rest[used - 2..])?];
+            let aliases =
+                subquery.windows(2).filter(|pair| is(&pair[0], "as")).map(|pair| &pair[1].token);
+            hidden = (
+                depth,
+                aliases.filter(|alias| values.iter().any(|(name, _)| name == *alias)).collect(),
+            );
+        }
+        let is_value = is_value && !hidden.1.contains(&&token.token);
         let Some((_, value)) = values.iter().rfind(|(name, _)| is_value && *name == token.token)
         else {
             out.push(token.clone());

@@ -9,6 +9,7 @@ use crate::flow::interpreter::arguments::Arguments;
 use crate::flow::interpreter::entry_points::EntryPoint;
 use crate::flow::interpreter::heap::{CellKey, ObjectRef};
 use crate::flow::interpreter::leaves::UseKind;
+use crate::flow::interpreter::missing_model::Doubt;
 use crate::flow::interpreter::routes::{self, Route};
 use crate::flow::interpreter::text::text_with_placeholders;
 use crate::flow::interpreter::tracked::{TrackedValue, map_tracked};
@@ -123,6 +124,12 @@ pub const ALL: &[Primitive] = &[
         let message = a.at(0).atoms().iter().find_map(|atom| text_with_placeholders(atom, "…"));
         let reads = it.sources(&a.at(1));
         let next = a.named(sym!("next")).and_then(|next| next.string());
+        let next = match a.named(sym!("unmodelled")) {
+            Some(call) => {
+                it.model_to_add(call.string().map(|path| Sym::new(&path)), Doubt::Returns)
+            }
+            None => next.map_or("check this code by hand", Sym::text).into(),
+        };
         if let Some(message) = message.filter(|_| a.positional.len() < 2 || !reads.is_empty()) {
             let cause = a
                 .named(sym!("cause"))
@@ -131,14 +138,7 @@ pub const ALL: &[Primitive] = &[
             let escapes = a.named(sym!("escapes")).is_some();
             let record =
                 if escapes { Interpreter::record_escape_gap } else { Interpreter::record_gap };
-            record(
-                it,
-                GapCode::Unsupported,
-                message,
-                cause,
-                next.map_or("check this code by hand", Sym::text),
-                reads,
-            );
+            record(it, GapCode::Unsupported, message, cause, &next, reads);
         }
         Value::NULL
     }),

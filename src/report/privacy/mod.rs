@@ -1,20 +1,23 @@
 //! The answer of `privacy`, in each format.
 
+mod text;
+
 use std::collections::{BTreeMap, BTreeSet};
 
 use askama::Template;
 use serde_json::{Value, json};
 
-use super::gaps;
-use super::json::{end, gap};
-use super::markup::{self, code, prose, table};
-use super::phrases::{self, count, join_limited};
-use super::text::{BAD, BOLD, DIM, GOOD, PLAIN, Page, WARN, class_style};
+pub use text::write;
+
 use crate::analysis::metadata;
 use crate::analysis::privacy::{DataCopy, Erasure, Privacy};
-use crate::analysis::select::label;
+use crate::analysis::select::shown_label;
 use crate::ledger::policy::Form;
 use crate::ledger::{Class, Kind};
+use crate::report::gaps;
+use crate::report::json::{end, gap};
+use crate::report::markup::{self, code, prose, table};
+use crate::report::phrases::{self, count, join_limited};
 
 const NO_PERSONAL_DATA: &str = "No field is tagged pii, or looks personal by its name. Tag one with [[field]] in fieldtrace.toml, or name it here.";
 
@@ -45,7 +48,7 @@ fn nothing_deletes(names: &str) -> String {
 
 /// The names of the origins' datasets that nothing deletes from.
 fn never_deleted<'p>(privacy: &'p Privacy) -> BTreeSet<&'p str> {
-    privacy.never_deleted().iter().map(|copy| &*copy.dataset.name).collect()
+    privacy.never_deleted().iter().map(|copy| privacy.ledger.shown_name(&copy.dataset.id)).collect()
 }
 
 /// Where the copy is written, or else where its field or dataset is defined.
@@ -97,76 +100,6 @@ fn summary(privacy: &Privacy) -> String {
     )
 }
 
-pub fn write(page: &mut Page, privacy: &Privacy, all: bool) {
-    if privacy.copies.is_empty() {
-        return page.line(PLAIN, NO_PERSONAL_DATA);
-    }
-    page.line(BOLD, &summary(privacy));
-    let kept = never_deleted(privacy);
-    if !kept.is_empty() {
-        let names = join_limited(kept, if all { usize::MAX } else { 5 });
-        page.line(WARN, &format!("warning: {}", nothing_deletes(&names)));
-    }
-    let mut groups: Vec<_> = privacy.copies.chunk_by(|a, b| a.origin == b.origin).collect();
-    groups.sort_by_key(|group| {
-        std::cmp::Reverse((group[0].is_confirmed, group.iter().any(survives_deletion), group.len()))
-    });
-    let most = if groups.len() == 1 { 40 } else { 12 };
-    page.list(&groups, (12, all), |page, group| {
-        let origin = &group[0];
-        let mut copies = Vec::from_iter(&group[1..]);
-        copies.sort_by_key(|copy| {
-            (copy.form == Form::Aggregated, std::cmp::Reverse(copy.outcome.erasure))
-        });
-        let facts = [
-            (!origin.is_confirmed).then(|| match &origin.suggested_by {
-                Some(named) => {
-                    format!("personal by the name of {}, unconfirmed", label(privacy.ledger, named))
-                }
-                None => "personal by its name, unconfirmed".into(),
-            }),
-            Some(join_limited(metadata::owners(privacy.ledger, &origin.end), 3)),
-            metadata::retention(origin.dataset).map(|time| format!("retention: {time}")),
-            copy_position(privacy, origin).map(|at| at.to_string()),
-        ];
-        let facts: Vec<String> =
-            facts.into_iter().flatten().filter(|fact| !fact.is_empty()).collect();
-        page.blank_line();
-        page.spans(&[
-            (BOLD, &label(privacy.ledger, &origin.end)),
-            (DIM, &format!("   {}", facts.join(" · "))),
-        ]);
-        page.list(&copies, (most, all), |page, copy| {
-            let style = match copy.outcome.erasure {
-                _ if survives_deletion(copy) => BAD,
-                Erasure::Unknown => WARN,
-                _ => GOOD,
-            };
-            let kind = if Kind::OUTBOUND.contains(&copy.dataset.kind) {
-                format!("{} ", copy.dataset.kind)
-            } else {
-                String::new()
-            };
-            page.row(vec![
-                (PLAIN, format!("  {kind}{}", label(privacy.ledger, &copy.end))),
-                (PLAIN, copy.form.to_string()),
-                (style, format!("erasure: {}", copy.outcome.erasure)),
-                (class_style(copy.class), copy.class.to_string()),
-                (DIM, copy.outcome.reason.clone()),
-            ]);
-        });
-    });
-    let jobs = privacy.jobs();
-    if !jobs.is_empty() {
-        page.blank_line();
-        page.spans(&[
-            (BOLD, "handled by "),
-            (PLAIN, &join_limited(jobs.keys(), if all { usize::MAX } else { 8 })),
-        ]);
-    }
-    gaps::write_brief(page, privacy.ledger, &privacy.gaps, "may hide more copies", all);
-}
-
 /// Every string is Markdown already.
 #[derive(Template)]
 #[template(path = "privacy.md", escape = "none")]
@@ -187,7 +120,7 @@ struct Report {
 /// The answer to a request for access or erasure. It is never shortened.
 pub fn markdown(privacy: &Privacy) -> String {
     let ledger = privacy.ledger;
-    let name = |end: &crate::ledger::End| code(&label(ledger, end));
+    let name = |end: &crate::ledger::End| code(&shown_label(ledger, end));
     let cited = |at: &Option<crate::ledger::Position>| {
         at.as_ref().map(|at| format!(" ({})", code(&at.to_string()))).unwrap_or_default()
     };
