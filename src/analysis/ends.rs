@@ -78,6 +78,7 @@ fn is_mart(dataset: &Dataset) -> bool {
         .into_iter()
         .flat_map(|text| text.split(|c: char| !c.is_alphanumeric()));
     dataset.kind.is_table()
+        && dataset.property("resource").is_none_or(|resource| resource == "model")
         && words.any(|word| {
             ["mart", "marts", "datamart"].iter().any(|own| word.eq_ignore_ascii_case(own))
         })

@@ -5,10 +5,13 @@ use std::collections::BTreeSet;
 use super::groups::{Group, by_folder};
 use super::labels::Labels;
 use super::phrases::{self, count, join_limited};
-use super::text::{Cell, DIM, PLAIN, Page, class_style};
+use super::text::{Cell, DIM, PLAIN, Page, WARN, class_style};
 use crate::analysis::ends::{Part, Stop};
 use crate::analysis::{Direction, TraceSide};
 use crate::ledger::{Dataset, Kind};
+
+/// The lines for a part that matters less, however many are spare.
+const MAX_LESSER_LINES: usize = 6;
 
 /// How many of the spare lines a part takes in each round.
 fn share(part: Part) -> usize {
@@ -29,20 +32,36 @@ pub fn write(page: &mut Page, labels: &Labels, side: &TraceSide, stops: &[Stop],
     let mut spare = lines.saturating_sub(parts.len());
     for _ in 0..lines {
         for (part, given) in parts.iter().zip(&mut given) {
-            let more = share(part[0].part).min(part.len() - *given).min(spare);
+            let share = share(part[0].part);
+            let most = if share > 1 { part.len() } else { part.len().min(MAX_LESSER_LINES) };
+            let more = share.min(most - *given).min(spare);
             (*given, spare) = (*given + more, spare - more);
         }
     }
+    // A folder that all the models are in says nothing.
+    let models =
+        stops.iter().filter(|stop| is_model(stop.dataset)).map(|stop| folders(stop.dataset));
+    let tops: BTreeSet<_> = models.map(|path| path.first().copied()).collect();
+    let path = |dataset| {
+        let mut path = folders(dataset);
+        if tops.len() == 1 && is_model(dataset) && !path.is_empty() {
+            path.remove(0);
+        }
+        path
+    };
     for (part, lines) in parts.into_iter().zip(given) {
-        for group in
-            by_folder(part.iter().map(|stop| (folders(stop.dataset), stop)).collect(), lines)
-        {
+        let items = part.iter().map(|stop| (path(stop.dataset), stop)).collect();
+        for group in by_folder(items, lines, share(part[0].part) > 1) {
             page.row(match &group.items[..] {
-                [(_, only)] => single(labels, side, only),
+                [(_, only)] => single(labels, only),
                 _ => several(labels, side.direction, &group),
             });
         }
     }
+}
+
+fn is_model(dataset: &Dataset) -> bool {
+    dataset.property("resource") == Some("model")
 }
 
 fn folders(dataset: &Dataset) -> Vec<&str> {
@@ -68,21 +87,21 @@ fn folders(dataset: &Dataset) -> Vec<&str> {
     path.rsplit_once(mark).map_or(Vec::new(), |(folder, _)| folder.split(mark).collect())
 }
 
-fn single(labels: &Labels, side: &TraceSide, stop: &Stop) -> Vec<Cell> {
+fn single(labels: &Labels, stop: &Stop) -> Vec<Cell> {
     let node = stop.nodes[0];
     let more = match stop.nodes.len() - 1 {
         0 => String::new(),
         more => format!(" +{more}"),
     };
-    let parent = &side.nodes[node.parent].end;
-    let via = (node.parent != 0).then(|| format!("via {}", labels.dataset(parent)));
-    let how = || Some(phrases::expression(node.edges.first()?)?.to_owned());
-    let start = if stop.part == Part::OnTheWay { "through " } else { "" };
+    let start = match stop.dataset.kind {
+        _ if stop.part == Part::OnTheWay => "through ".into(),
+        kind @ (Kind::Exposure | Kind::Metric | Kind::File) => format!("{kind} "),
+        _ => String::new(),
+    };
     vec![
         (PLAIN, format!("  {start}{}{more}", labels.label(&node.end))),
         (class_style(node.class), node.class.to_string()),
         (DIM, node.edges.first().map(|edge| phrases::edge_location(edge)).unwrap_or_default()),
-        (DIM, via.or_else(how).unwrap_or_default()),
     ]
 }
 
@@ -92,7 +111,7 @@ fn several(labels: &Labels, direction: Direction, group: &Group<&Stop>) -> Vec<C
     let kinds: BTreeSet<_> = stops().map(|stop| stop.dataset.kind).collect();
     let noun = match first.dataset.kind {
         _ if first.part == Part::Mart => "mart",
-        _ if stops().all(|stop| stop.dataset.property("resource") == Some("model")) => "model",
+        _ if stops().all(|stop| is_model(stop.dataset)) => "model",
         _ if kinds.len() > 1 => "dataset",
         Kind::External => "external service",
         kind => kind.as_str(),
@@ -101,6 +120,7 @@ fn several(labels: &Labels, direction: Direction, group: &Group<&Stop>) -> Vec<C
         Part::Endpoint if direction == Direction::Up => "sent to ",
         Part::Endpoint => "returned by ",
         Part::OnTheWay => "through ",
+        Part::Store if is_model(first.dataset) => "ends in ",
         _ => "",
     };
     let counted =
@@ -111,13 +131,13 @@ fn several(labels: &Labels, direction: Direction, group: &Group<&Stop>) -> Vec<C
         (steps, Kind::Topic) => format!(" in {}", steps.join(".")),
         (steps, _) => format!(" in {}", steps.join("/")),
     };
-    let class = stops().map(|stop| stop.nodes[0].class).min().unwrap_or(first.nodes[0].class);
+    let classes: BTreeSet<_> = stops().map(|stop| stop.nodes[0].class).collect();
+    let class = match Vec::from_iter(classes)[..] {
+        [only] => (class_style(only), only.to_string()),
+        _ => (WARN, "mixed".into()),
+    };
     let mut nearest: Vec<_> = stops().collect();
     nearest.sort_by_key(|stop| stop.dataset.name.len());
-    let names = nearest.iter().map(|stop| labels.dataset(&stop.nodes[0].end));
-    vec![
-        (PLAIN, format!("  {start}{counted}{place}")),
-        (class_style(class), class.to_string()),
-        (DIM, join_limited(names, 4)),
-    ]
+    let names = nearest.iter().map(|stop| labels.name(&stop.nodes[0].end));
+    vec![(PLAIN, format!("  {start}{counted}{place}")), class, (DIM, join_limited(names, 8))]
 }

@@ -1,15 +1,19 @@
 //! The text of `gaps`.
 
+use indexmap::IndexSet;
+
+use super::labels::Labels;
 use super::markup::{code, sentence};
 use super::phrases::{count, thousands};
 use super::text::{BOLD, DIM, PLAIN, Page, WARN};
 use crate::analysis::gaps::{Cause, by_cause};
-use crate::ledger::{Gap, GapCode, Ledger};
+use crate::ledger::{End, Gap, GapCode, Ledger};
 
 /// Causes are given in full up to this many lines, and then this many in a line each.
 const FULL_LINES: usize = 42;
 const MAX_BRIEF: usize = 8;
 const MAX_EXAMPLES: usize = 2;
+const MAX_STEP_LINES: usize = 4;
 
 pub fn write(page: &mut Page, ledger: &Ledger, causes: &[Cause], all: bool) {
     if causes.is_empty() {
@@ -28,6 +32,9 @@ pub fn write(page: &mut Page, ledger: &Ledger, causes: &[Cause], all: bool) {
             count(causes.len(), "cause")
         ),
     );
+    let ends: Vec<_> =
+        ledger.gaps.iter().filter_map(|gap| Some(End::of_dataset(gap.dataset.as_ref()?))).collect();
+    let labels = if all { Labels::whole(ledger) } else { Labels::new(ledger, ends.iter()) };
     let (mut lines, mut shown) = (0, 0);
     for (index, cause) in causes.iter().enumerate() {
         let is_no_news = cause.code == GapCode::Boundary && index > 0 && causes.len() > MAX_BRIEF;
@@ -35,7 +42,7 @@ pub fn write(page: &mut Page, ledger: &Ledger, causes: &[Cause], all: bool) {
             break;
         }
         let same_step = causes[..index].iter().position(|earlier| earlier.next == cause.next);
-        lines += write_cause(page, ledger, (index, cause), same_step.filter(|_| !all), all);
+        lines += write_cause(page, &labels, (index, cause), same_step.filter(|_| !all), all);
         shown += 1;
     }
     page.blank_line();
@@ -62,7 +69,7 @@ pub fn write(page: &mut Page, ledger: &Ledger, causes: &[Cause], all: bool) {
 /// Returns about how many lines it took. `same_step` is an earlier cause with the same next step.
 fn write_cause(
     page: &mut Page,
-    ledger: &Ledger,
+    labels: &Labels,
     (index, cause): (usize, &Cause),
     same_step: Option<usize>,
     all: bool,
@@ -90,21 +97,30 @@ fn write_cause(
     }
     for gap in &examples {
         let detail = if *gap.message == *cause.cause { "" } else { &gap.message };
-        let subject = gap.dataset.as_ref().map(|id| ledger.shown_name(id).to_owned());
+        let subject = gap.dataset.as_ref().map(|id| labels.dataset(&End::of_dataset(id)));
         page.row(vec![
             (DIM, format!("   {}:{}", gap.at, gap.at.column)),
             (PLAIN, subject.unwrap_or_default()),
             (DIM, detail.into()),
         ]);
     }
-    let next = same_step.map_or(cause.next.into(), |earlier| format!("as for {}", earlier + 1));
-    for (index, line) in next.lines().enumerate() {
-        match index {
-            0 => page.spans(&[(BOLD, "   next: "), (PLAIN, line)]),
-            _ => page.verbatim(&format!("         {line}")),
-        }
-    }
-    3 + examples.len() + next.lines().count()
+    // Each call into one package has a line of its own to add.
+    let steps: IndexSet<_> = cause
+        .gaps
+        .iter()
+        .filter(|gap| gap.next.lines().next() == cause.next.lines().next())
+        .flat_map(|gap| gap.next.lines())
+        .collect();
+    let steps = Vec::from_iter(steps.into_iter().skip(1));
+    let first = same_step.map_or(cause.next.lines().next().unwrap_or_default().into(), |earlier| {
+        format!("as for {}", earlier + 1)
+    });
+    page.spans(&[(BOLD, "   next: "), (PLAIN, &first)]);
+    let steps = if same_step.is_some() { &[] } else { &steps[..] };
+    page.list(steps, (MAX_STEP_LINES, all), |page, line| {
+        page.verbatim(&format!("         {line}"))
+    });
+    4 + examples.len() + steps.len().min(MAX_STEP_LINES + 1)
 }
 
 /// One gap that stands for `count` of its cause.

@@ -45,7 +45,11 @@ impl<'a, T> Group<'a, T> {
 }
 
 /// The largest group is split again and again. Items keep their order, and what is left over of a folder comes last.
-pub fn by_folder<T>(items: Vec<(Vec<&str>, T)>, lines: usize) -> Vec<Group<'_, T>> {
+pub fn by_folder<T>(
+    items: Vec<(Vec<&str>, T)>,
+    lines: usize,
+    names_some: bool,
+) -> Vec<Group<'_, T>> {
     let (mut open, mut done) = (vec![Group { items, is_rest: false }], Vec::new());
     while open.len() + done.len() < lines
         && let Some(largest) = (0..open.len()).max_by_key(|&index| open[index].items.len())
@@ -60,7 +64,25 @@ pub fn by_folder<T>(items: Vec<(Vec<&str>, T)>, lines: usize) -> Vec<Group<'_, T
         .extend(parts);
     }
     done.append(&mut open);
-    done.sort_by_key(|group| (group.is_rest, Reverse(group.items.len())));
+    // Lines that are left name the first few of a folder.
+    while done.len() < lines
+        && names_some
+        && let Some(group) = done
+            .iter_mut()
+            .filter(|group| group.items.len() > 2)
+            .max_by_key(|group| group.items.len())
+    {
+        group.is_rest = true;
+        let first = group.items.remove(0);
+        done.push(Group { items: vec![first], is_rest: false });
+    }
+    done.sort_by_key(|group| {
+        (
+            group.is_rest,
+            Reverse(group.folder().len() * usize::from(group.is_rest)),
+            Reverse(group.items.len()),
+        )
+    });
     done
 }
 
@@ -77,7 +99,7 @@ mod tests {
             };
             let items: Vec<_> = (0..40).map(|number| (path(), number)).collect();
             let (count, lines) = (random.usize(1..=40), random.usize(1..12));
-            let groups = super::by_folder(items[..count].to_vec(), lines);
+            let groups = super::by_folder(items[..count].to_vec(), lines, random.bool());
             let mut numbers: Vec<_> =
                 groups.iter().flat_map(|group| &group.items).map(|item| item.1).collect();
             numbers.sort_unstable();

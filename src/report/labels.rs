@@ -47,7 +47,8 @@ impl<'l> Labels<'l> {
         Self { ledger, short: unique.map(|dataset| (&*dataset.id, parts(dataset).1)).collect() }
     }
 
-    fn name(&self, end: &End) -> &'l str {
+    /// Without its kind.
+    pub fn name(&self, end: &End) -> &'l str {
         let Some(Dataset { id, kind, .. }) = self.ledger.dataset(&end.dataset) else { return "" };
         let name = self.short.get(&**id).copied().unwrap_or_else(|| self.ledger.shown_name(id));
         let without_kind = name.strip_prefix(kind.as_str()).and_then(|rest| rest.strip_prefix(' '));

@@ -9,41 +9,45 @@ pub type Cell = (Style, String);
 const MAX_COLUMN_WIDTH: usize = 64;
 const GAP: usize = 2;
 
-/// How wide a name, a location and any other cell may be. Each is tried in turn, until a table fits.
+/// How far the first column is padded, and how wide a location and any other cell may be. Each is tried in turn, until
+/// most rows fit.
 const CUTS: [[usize; 3]; 6] =
-    [[72, 60, 60], [64, 44, 40], [60, 36, 30], [56, 30, 24], [52, 0, 20], [48, 0, 16]];
+    [[64, 200, 200], [64, 56, 40], [60, 44, 32], [56, 36, 24], [52, 0, 20], [48, 0, MIN_PROSE]];
+const MIN_PROSE: usize = 16;
+/// What a remark at the end of a row is given, before other cells are cut.
+const REMARK: usize = 24;
 
 /// Each row's cells, with the number of spaces before each.
 pub fn layout(mut rows: Vec<Vec<Cell>>, width: Option<usize>) -> Vec<Vec<(usize, Cell)>> {
-    let Some(width) = width else { return aligned(rows) };
-    for cut in CUTS {
-        let fits = |row: &Vec<(usize, Cell)>| length(row) <= width;
-        let laid_out = aligned(rows.clone());
-        // A remark at the end of a row gives way before the rest does.
-        let fits_but_for_remark = |row: &Vec<(usize, Cell)>| match &row[..] {
-            [rest @ .., (_, (_, last))] if !is_location(last) => {
-                fits(row) || length(rest) + cut[2] <= width
-            }
-            _ => fits(row),
-        };
-        if laid_out.iter().all(fits_but_for_remark) {
-            break;
-        }
+    let Some(width) = width else { return aligned(rows, MAX_COLUMN_WIDTH) };
+    let mut laid_out = Vec::new();
+    for [first, location, prose] in CUTS {
         for row in rows.iter_mut().filter(|row| row.len() > 1) {
             let last = row.len() - 1;
             for (column, (_, text)) in row.iter_mut().enumerate() {
-                *text = match column {
-                    _ if is_location(text) => cut_folders(text, cut[1]),
-                    0 => cut_middle(text, cut[0]),
-                    _ if column == last => continue,
-                    _ => cut_end(text, cut[2]),
-                };
+                if is_location(text) {
+                    *text = cut_folders(text, location);
+                } else if column != 0 && column != last {
+                    *text = cut_end(text, prose);
+                }
             }
         }
+        laid_out = aligned(rows.clone(), first);
+        let is_too_long = |row: &&Vec<_>| length(row) - remark(row).saturating_sub(REMARK) > width;
+        if 5 * laid_out.iter().filter(is_too_long).count() <= rows.len() {
+            break;
+        }
     }
-    let mut rows = aligned(rows);
-    rows.iter_mut().for_each(|row| squeeze(row, width));
-    rows
+    laid_out.iter_mut().for_each(|row| squeeze(row, width));
+    laid_out
+}
+
+/// The width of a row's last cell, unless that is its name or a location.
+fn remark(row: &[(usize, Cell)]) -> usize {
+    match row {
+        [_, .., (_, (_, text))] if !is_location(text) => text.width(),
+        _ => 0,
+    }
 }
 
 fn length(row: &[(usize, Cell)]) -> usize {
@@ -51,12 +55,12 @@ fn length(row: &[(usize, Cell)]) -> usize {
 }
 
 /// The last cell of a row is not padded, and so does not widen its column.
-fn aligned(rows: Vec<Vec<Cell>>) -> Vec<Vec<(usize, Cell)>> {
+fn aligned(rows: Vec<Vec<Cell>>, widest: usize) -> Vec<Vec<(usize, Cell)>> {
     let mut widths = Vec::new();
     for row in &rows {
         widths.resize(widths.len().max(row.len()), 0);
         for (width, (_, text)) in widths.iter_mut().zip(&row[..row.len().saturating_sub(1)]) {
-            *width = text.width().min(MAX_COLUMN_WIDTH).max(*width);
+            *width = text.width().min(widest).max(*width);
         }
     }
     let align = |row: Vec<Cell>| {
@@ -75,24 +79,26 @@ fn aligned(rows: Vec<Vec<Cell>>) -> Vec<Vec<(usize, Cell)>> {
     rows.into_iter().map(align).collect()
 }
 
-/// Makes a row that is still too long give up its padding, and then its end.
+/// A row that is still too long gives up the end of its remark, its padding, more of its cells, and at last its name.
 fn squeeze(row: &mut [(usize, Cell)], width: usize) {
-    for index in (1..row.len()).rev() {
-        let excess = length(row).saturating_sub(width);
-        let is_remark = index + 1 == row.len() && !is_location(&row[index].1.1);
-        let (spaces, (_, text)) = &mut row[index];
-        *spaces = spaces.saturating_sub(excess).max(GAP.min(*spaces));
-        if is_remark && text.width() > excess + CUTS[CUTS.len() - 1][2] {
-            *text = cut_end(text, text.width() - excess);
-        }
+    let excess = |row: &[(usize, Cell)]| length(row).saturating_sub(width);
+    let cut = |row: &mut [(usize, Cell)], index: usize, least: usize| {
+        let room = row[index].1.1.width().saturating_sub(excess(row)).max(least);
+        let text = &mut row[index].1.1;
+        *text = match index {
+            _ if is_location(text) => cut_folders(text, room),
+            0 => cut_middle(text, room),
+            _ => cut_end(text, room),
+        };
+    };
+    if remark(row) > 0 {
+        cut(row, row.len() - 1, REMARK + 4);
     }
-    for index in [row.len().saturating_sub(1), 0] {
-        let excess = length(row).saturating_sub(width);
-        if let Some((_, (_, text))) =
-            row.get_mut(index).filter(|(_, (_, text))| excess > 0 && !is_location(text))
-        {
-            *text = cut_end(text, text.width().saturating_sub(excess).max(1));
-        }
+    for index in (1..row.len()).rev() {
+        row[index].0 = row[index].0.saturating_sub(excess(row)).max(GAP.min(row[index].0));
+    }
+    for index in (0..row.len()).rev() {
+        cut(row, index, MIN_PROSE);
     }
 }
 
@@ -129,12 +135,14 @@ fn cut_middle(text: &str, width: usize) -> String {
 
 /// The file's own name always stays.
 fn cut_folders(text: &str, width: usize) -> String {
-    let endings = text.match_indices('/').map(|(at, _)| &text[at..]);
-    match endings.clone().find(|ending| ending.width() < width).or(endings.last()) {
-        Some(ending) if text.width() > width => {
-            let indent = &text[..text.len() - text.trim_start().len()];
-            format!("{indent}…{ending}")
-        }
+    let indent = &text[..text.len() - text.trim_start().len()];
+    let mut endings = text.match_indices('/').map(|(at, _)| &text[at..]);
+    match endings
+        .clone()
+        .find(|ending| ending.width() + indent.len() < width)
+        .or(endings.next_back())
+    {
+        Some(ending) if text.width() > width => format!("{indent}…{ending}"),
         _ => text.into(),
     }
 }

@@ -67,7 +67,8 @@ pub fn write(page: &mut Page, trace: &Trace, detail: Detail) {
         }
         writer.is_partial |= tree.is_partial || !is_tree(index);
     }
-    let lines = if total > VALUE_LINES / 2 { FEW_STEERING_LINES } else { STEERING_LINES };
+    let lines =
+        if total > VALUE_LINES - 2 * STEERING_LINES { FEW_STEERING_LINES } else { STEERING_LINES };
     for side in trace.sides() {
         writer.indirect_tree(side, lines);
         writer.row_dependencies(side, lines);

@@ -179,7 +179,8 @@ pub(super) fn origins<'l>(index: &Index<'l>, tag: &str) -> Vec<Origin<'l>> {
                     .map(|place| place.end.clone()),
             );
             starts.insert(end.clone());
-            if !(index.kind(end) == Some(Kind::Endpoint) && is_proposed) || places.len() > 1 {
+            let is_kept = !is_passing || index.kind(end) == Some(Kind::Cache);
+            if is_kept || !is_proposed || places.len() > 1 {
                 let suggested_by = upstream.get(end).cloned();
                 found.push(Origin { is_confirmed: !is_proposed, suggested_by, places });
             }

@@ -66,7 +66,7 @@ fn carries_value(index: &Index, edge: &Edge, source: &End) -> bool {
     let is_key = keys
         .filter(|key| key.kind != ConstraintKind::Unique && key.kind != ConstraintKind::Check)
         .any(|key| key.fields.iter().any(|own| Some(own) == source.field.as_ref()));
-    is_alone || is_part && !is_key
+    (is_alone || is_part) && !(is_key && family(index, source) != Some(TypeFamily::Text))
 }
 
 fn may_be_personal(index: &Index, end: &End) -> bool {

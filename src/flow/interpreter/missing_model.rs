@@ -37,16 +37,11 @@ impl Interpreter {
         let package = path.split('.').next().unwrap_or(path);
         let language = self.frontend.name();
         let (body, what) = match doubt {
-            Doubt::Stores => (
-                format!("write(external('{package}'), compute(values))"),
-                "or \"None\", if it keeps nothing",
-            ),
-            Doubt::Calls => {
-                ("values[0]".into(), "if it gives back the function, as most decorators do")
+            Doubt::Stores => {
+                (format!("write(external('{package}'), compute(values))"), "or \"None\"")
             }
-            Doubt::Returns => {
-                ("compute(values)".into(), "or \"unknown()\", if its result holds no field")
-            }
+            Doubt::Calls => ("values[0]".into(), "if it returns the function"),
+            Doubt::Returns => ("compute(values)".into(), "or \"unknown()\""),
         };
         format!(
             "say what the call does in fieldtrace.toml, such as:\n[models.{language}.calls]\n\"{path}(*values)\" = \"{body}\"  # {what}"

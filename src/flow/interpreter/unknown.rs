@@ -139,6 +139,13 @@ impl Interpreter {
             // A method of a string or a number stores nothing.
             None => None,
         };
+        // A user's model may name a method as its gap did, by the start of its chain.
+        if let Some(path) = path
+            && let Some(row) = self.models.get(&path).filter(|row| row.is_user_defined)
+        {
+            let model = self.model_closure(&row, path, name);
+            return self.call(&model, arguments.clone());
+        }
         let objects = receiver.filter(|atom| matches!(atom, Atom::Object(_)));
         if let Some(made) = self.frontend.unknown_method(self, path, receiver, arguments) {
             return made;

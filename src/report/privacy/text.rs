@@ -70,11 +70,11 @@ fn erasure_style(copy: &DataCopy) -> Style {
 fn write_holders(page: &mut Page, privacy: &Privacy, labels: &Labels, all: bool) {
     page.blank_line();
     page.row(
-        ["  place", "holds", "form", "erasure", "class", "why"]
+        ["  place", "holds", "form", "erasure", "class", if all { "why" } else { "" }]
             .map(|title| (DIM, title.into()))
             .into(),
     );
-    let most = if all { usize::MAX } else { 3 };
+    let most = if all { usize::MAX } else { 4 };
     page.list(&holders(privacy), (MAX_HOLDERS, all), |page, Holder { worst, kinds }| {
         let kind = match worst.dataset.kind {
             kind @ (Kind::File | Kind::Exposure) => format!("{kind} "),
@@ -88,7 +88,7 @@ fn write_holders(page: &mut Page, privacy: &Privacy, labels: &Labels, all: bool)
             (PLAIN, worst.form.to_string()),
             (erasure_style(worst), worst.outcome.erasure.to_string()),
             (class_style(worst.class), worst.class.to_string()),
-            (DIM, worst.outcome.reason.clone()),
+            (DIM, if all { worst.outcome.reason.clone() } else { String::new() }),
         ]);
     });
     let passing: BTreeSet<_> = privacy
