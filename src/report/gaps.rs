@@ -1,6 +1,6 @@
 //! The text of `gaps`.
 
-use indexmap::IndexSet;
+use indexmap::{IndexMap, IndexSet};
 
 use super::labels::Labels;
 use super::markup::{code, sentence};
@@ -35,43 +35,65 @@ pub fn write(page: &mut Page, ledger: &Ledger, causes: &[Cause], all: bool) {
     let ends: Vec<_> =
         ledger.gaps.iter().filter_map(|gap| Some(End::of_dataset(gap.dataset.as_ref()?))).collect();
     let labels = if all { Labels::whole(ledger) } else { Labels::new(ledger, ends.iter()) };
+    // One flag closes all the causes that ask for it.
+    let mut by_step = IndexMap::<_, Vec<_>>::new();
+    for cause in causes {
+        let is_flag =
+            !all && ["pass --", "scan with --"].iter().any(|start| cause.next.starts_with(start));
+        by_step.entry(if is_flag { cause.next } else { cause.cause }).or_default().push(cause);
+    }
+    let causes: Vec<_> = by_step.into_values().collect();
+    let gaps = |causes: &[&Cause]| causes.iter().map(|cause| cause.count).sum::<usize>();
     let (mut lines, mut shown) = (0, 0);
-    for (index, cause) in causes.iter().enumerate() {
-        let is_no_news = cause.code == GapCode::Boundary && index > 0 && causes.len() > MAX_BRIEF;
+    for (index, like) in causes.iter().enumerate() {
+        let is_no_news = like[0].code == GapCode::Boundary && index > 0 && causes.len() > MAX_BRIEF;
         if !all && (lines >= FULL_LINES || is_no_news) {
             break;
         }
-        let same_step = causes[..index].iter().position(|earlier| earlier.next == cause.next);
-        lines += write_cause(page, &labels, (index, cause), same_step.filter(|_| !all), all);
+        lines += write_cause(page, &labels, (index, like[0]), all);
+        if let [_, more @ ..] = &like[..]
+            && !more.is_empty()
+        {
+            page.line(
+                DIM,
+                &format!(
+                    "   That is also the next step for {} of {}.",
+                    count(gaps(more), "gap"),
+                    count(more.len(), "more cause")
+                ),
+            );
+        }
         shown += 1;
     }
     page.blank_line();
-    for (index, cause) in causes.iter().enumerate().skip(shown).take(MAX_BRIEF) {
-        page.row(vec![
-            (PLAIN, format!("{}. {}", index + 1, cause.cause)),
-            (WARN, cause.code.to_string()),
-            (DIM, count(cause.count, "gap")),
+    for (index, like) in causes.iter().enumerate().skip(shown).take(MAX_BRIEF) {
+        let size = format!("  {}", count(gaps(like), "gap"));
+        page.spans(&[
+            (PLAIN, &format!("{}. {}", index + 1, like[0].cause)),
+            (WARN, &format!("  {}", like[0].code)),
+            (DIM, &size),
         ]);
     }
-    let more = match &causes[causes.len().min(shown + MAX_BRIEF)..] {
+    let more = match &causes[causes.len().min(shown + MAX_BRIEF)..].concat()[..] {
         [] => String::new(),
         rest => format!(
             "{} with {} not shown. ",
             count(rest.len(), "more cause"),
-            count(rest.iter().map(|cause| cause.count).sum(), "gap")
+            count(gaps(rest), "gap")
         ),
     };
-    if !all && (shown < causes.len() || causes.iter().any(|cause| cause.count > MAX_EXAMPLES)) {
+    if !all
+        && (shown < causes.len() || causes.iter().any(|like| like.len() > 1 || like[0].count > 1))
+    {
         page.line(DIM, &format!("{more}--all lists every gap."));
     }
 }
 
-/// Returns about how many lines it took. `same_step` is an earlier cause with the same next step.
+/// Returns about how many lines it took.
 fn write_cause(
     page: &mut Page,
     labels: &Labels,
     (index, cause): (usize, &Cause),
-    same_step: Option<usize>,
     all: bool,
 ) -> usize {
     page.blank_line();
@@ -112,12 +134,8 @@ fn write_cause(
         .flat_map(|gap| gap.next.lines())
         .collect();
     let steps = Vec::from_iter(steps.into_iter().skip(1));
-    let first = same_step.map_or(cause.next.lines().next().unwrap_or_default().into(), |earlier| {
-        format!("as for {}", earlier + 1)
-    });
-    page.spans(&[(BOLD, "   next: "), (PLAIN, &first)]);
-    let steps = if same_step.is_some() { &[] } else { &steps[..] };
-    page.list(steps, (MAX_STEP_LINES, all), |page, line| {
+    page.spans(&[(BOLD, "   next: "), (PLAIN, cause.next.lines().next().unwrap_or_default())]);
+    page.list(&steps, (MAX_STEP_LINES, all), |page, line| {
         page.verbatim(&format!("         {line}"))
     });
     4 + examples.len() + steps.len().min(MAX_STEP_LINES + 1)

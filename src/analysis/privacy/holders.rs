@@ -30,19 +30,19 @@ pub fn keeps_data(dataset: &Dataset) -> bool {
 
 /// The worst first: what a deletion does not reach, and of that what has left the system.
 pub fn holders<'p, 'l>(privacy: &'p Privacy<'l>) -> Vec<Holder<'p, 'l>> {
-    let is_request = |copy: &DataCopy| {
+    let is_passing = |copy: &DataCopy| {
         privacy
             .ledger
             .dataset(&copy.origin.dataset)
-            .is_some_and(|origin| origin.kind == Kind::Endpoint)
+            .is_some_and(|origin| super::only_passes(origin.kind))
     };
     let of_stores: FxHashSet<_> =
-        privacy.copies.iter().filter(|copy| !is_request(copy)).map(|copy| &copy.end).collect();
+        privacy.copies.iter().filter(|copy| !is_passing(copy)).map(|copy| &copy.end).collect();
     let mut by_dataset = BTreeMap::<_, Vec<_>>::new();
     for copy in privacy.copies.iter().filter(|copy| keeps_data(copy.dataset)) {
-        // Nothing is deleted from a request, so it says less of a copy than a store does. A reply is not kept by anyone.
+        // No deletion starts at a request, so it says less of a copy than a store does. A reply is not kept by anyone.
         let is_reply = copy.dataset.kind == Kind::External && copy.end == copy.origin;
-        if !(is_reply || is_request(copy) && of_stores.contains(&copy.end)) {
+        if !(is_reply || is_passing(copy) && of_stores.contains(&copy.end)) {
             by_dataset.entry(&copy.end.dataset).or_default().push(copy);
         }
     }

@@ -138,14 +138,15 @@ fn candidates(dataset: &Dataset, tag: &str) -> Vec<(End, bool)> {
     dataset.fields.iter().filter_map(candidate).collect()
 }
 
+/// A request, a cache and a third party's reply are origins only for values that do not pass through a store.
+fn only_passes(kind: Kind) -> bool {
+    matches!(kind, Kind::Endpoint | Kind::Cache | Kind::External)
+}
+
 pub(super) fn origins<'l>(index: &Index<'l>, tag: &str) -> Vec<Origin<'l>> {
     let ledger = index.ledger;
-    // A request, a cache and a third party's reply are origins only for values that do not pass through a store.
     let rank = |(end, is_confirmed): &(End, bool)| {
-        (
-            !is_confirmed,
-            matches!(index.kind(end), Some(Kind::Endpoint | Kind::Cache | Kind::External)),
-        )
+        (!is_confirmed, index.kind(end).is_some_and(only_passes))
     };
     let mut all: Vec<_> =
         ledger.datasets.iter().flat_map(|dataset| candidates(dataset, tag)).collect();

@@ -17,7 +17,8 @@ use crate::report::labels::Labels;
 use crate::report::phrases::{count, join_limited};
 use crate::report::text::{BAD, BOLD, DIM, GOOD, PLAIN, Page, WARN, class_style};
 
-const MAX_HOLDERS: usize = 60;
+const MAX_HOLDERS: usize = 50;
+const KINDS_WIDTH: usize = 30;
 
 pub fn write(page: &mut Page, privacy: &Privacy, all: bool) {
     page.fit_unless(all);
@@ -74,12 +75,17 @@ fn write_holders(page: &mut Page, privacy: &Privacy, labels: &Labels, all: bool)
             .map(|title| (DIM, title.into()))
             .into(),
     );
-    let most = if all { usize::MAX } else { 4 };
     page.list(&holders(privacy), (MAX_HOLDERS, all), |page, Holder { worst, kinds }| {
         let kind = match worst.dataset.kind {
             kind @ (Kind::File | Kind::Exposure) => format!("{kind} "),
             _ => String::new(),
         };
+        let mut width = 0;
+        let fits = |kind: &&String| {
+            width += kind.len() + 2;
+            all || width <= KINDS_WIDTH
+        };
+        let most = kinds.iter().take_while(fits).count().max(1);
         let more =
             if kinds.len() > most { format!(" +{}", kinds.len() - most) } else { String::new() };
         page.row(vec![
