@@ -44,8 +44,9 @@ pub fn likely_gaps<'l>(trace: &Trace<'l>) -> Vec<&'l Gap> {
         let is_named = naming.contains(&gap.at.file);
         let nearest = match filled.chain(read).map(|(_, node)| distance(gap, node)).min() {
             Some(nearest) => nearest,
+            // What is only known at run time need not be named in its file.
             None if super::gaps::is_unscoped(gap)
-                && (is_named || gap.code == GapCode::Unreadable) =>
+                && (is_named || matches!(gap.code, GapCode::Unreadable | GapCode::Dynamic)) =>
             {
                 NAMES_NO_DATASET
             }
@@ -61,11 +62,19 @@ pub fn likely_gaps<'l>(trace: &Trace<'l>) -> Vec<&'l Gap> {
     ranked.into_iter().map(|(_, gap)| gap).collect()
 }
 
-/// The files that the subject's own hops cite, or that name it or its dataset.
+/// The files that the subject's own hops cite, or that name it or any dataset on its path.
 fn files_that_name<'t>(trace: &'t Trace) -> FxHashSet<&'t Text> {
-    let dataset = Mentions::normalize(trace.dataset.name.rsplit('.').next().unwrap_or_default());
-    let mentions =
-        trace.ledger.mentions.iter().filter(|one| one.names.contains_key(dataset.as_str()));
+    let last_name = |node: &TraceNode| {
+        let name = trace.ledger.name_of(&node.end.dataset);
+        Mentions::normalize(name.rsplit('.').next().unwrap_or(name))
+    };
+    let datasets: FxHashSet<_> =
+        trace.sides().flat_map(|side| &side.nodes).map(last_name).collect();
+    let mentions = trace
+        .ledger
+        .mentions
+        .iter()
+        .filter(|one| one.names.keys().any(|name| datasets.contains(&**name)));
     let first_hops = trace
         .sides()
         .flat_map(|side| &side.nodes)

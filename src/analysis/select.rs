@@ -88,7 +88,7 @@ pub(super) fn select(index: &Index, query: &str) -> Result<Selected, SelectError
     };
     let mut origins = ends.iter().filter(|end| !is_fed(end)).filter(reaches_all);
     if let (Some(origin), None) = (origins.next(), origins.next()) {
-        let name = label(ledger, origin);
+        let name = shown_label(ledger, origin);
         let count = ends.len();
         let note =
             format!("`{query}` matches {count} names; taking {name}, the origin of the others");

@@ -173,13 +173,15 @@ fn distinct<'l>(edges: impl Iterator<Item = &'l Edge>) -> impl Iterator<Item = &
 }
 
 fn resolve_goals(ledger: &Ledger, to: &str) -> Result<Vec<End>, SelectError> {
-    select::best_matches(ledger, to).map(|(_, ends)| ends).or_else(|error| {
-        let of_kind =
-            ledger.datasets.iter().filter(|dataset| dataset.kind.as_str().eq_ignore_ascii_case(to));
-        let ends: Vec<_> =
-            of_kind.map(|dataset| End { dataset: dataset.id.clone(), field: None }).collect();
-        if ends.is_empty() { Err(error) } else { Ok(ends) }
-    })
+    let of_kind =
+        ledger.datasets.iter().filter(|dataset| dataset.kind.as_str().eq_ignore_ascii_case(to));
+    let mut ends: Vec<_> = of_kind.map(|dataset| End::of_dataset(&dataset.id)).collect();
+    match select::best_matches(ledger, to) {
+        Ok((_, named)) => ends.extend(named),
+        Err(error) if ends.is_empty() => return Err(error),
+        Err(_) => {}
+    }
+    Ok(ends)
 }
 
 type NodesByDataset<'s, 'l> = FxHashMap<&'s str, Vec<&'s TraceNode<'l>>>;

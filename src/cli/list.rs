@@ -21,9 +21,9 @@ pub fn run(args: &Args) -> Result<(), Failure> {
     let ledger = args.input.load()?;
     let listed = analysis::list::list(&ledger, args.pattern.as_deref());
     match args.format {
-        Format::Text => {
-            args.output.page(|page| report::list::write(page, &listed, args.pattern.is_some()))
-        }
+        Format::Text => args
+            .output
+            .page(|page| report::list::write(page, &ledger, &listed, args.pattern.is_some())),
         Format::Json => args.output.json(&report::json::list(&listed)),
     }
 }

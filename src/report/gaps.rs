@@ -38,9 +38,9 @@ pub fn write(page: &mut Page, ledger: &Ledger, causes: &[Cause], all: bool) {
     // One flag closes all the causes that ask for it.
     let mut by_step = IndexMap::<_, Vec<_>>::new();
     for cause in causes {
-        let is_flag =
-            !all && ["pass --", "scan with --"].iter().any(|start| cause.next.starts_with(start));
-        by_step.entry(if is_flag { cause.next } else { cause.cause }).or_default().push(cause);
+        let flag =
+            ["--catalog", "--thorough"].into_iter().find(|flag| !all && cause.next.contains(flag));
+        by_step.entry(flag.unwrap_or(cause.cause)).or_default().push(cause);
     }
     let causes: Vec<_> = by_step.into_values().collect();
     let gaps = |causes: &[&Cause]| causes.iter().map(|cause| cause.count).sum::<usize>();
@@ -57,7 +57,7 @@ pub fn write(page: &mut Page, ledger: &Ledger, causes: &[Cause], all: bool) {
             page.line(
                 DIM,
                 &format!(
-                    "   That is also the next step for {} of {}.",
+                    "   The same flag is a next step for {} of {}.",
                     count(gaps(more), "gap"),
                     count(more.len(), "more cause")
                 ),

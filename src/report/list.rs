@@ -5,7 +5,12 @@ use super::text::{BOLD, DIM, PLAIN, Page};
 use crate::analysis::list::ListedDataset;
 
 /// Fields are shown only `with_fields`: a whole repository has too many.
-pub fn write(page: &mut Page, listed: &[ListedDataset], with_fields: bool) {
+pub fn write(
+    page: &mut Page,
+    ledger: &crate::ledger::Ledger,
+    listed: &[ListedDataset],
+    with_fields: bool,
+) {
     if listed.is_empty() {
         return page.line(PLAIN, "No dataset or field matches.");
     }
@@ -16,7 +21,7 @@ pub fn write(page: &mut Page, listed: &[ListedDataset], with_fields: bool) {
             if several_systems { format!(" in {}", dataset.system) } else { String::new() };
         let more = if dataset.complete { "" } else { " known" };
         page.row(vec![
-            (BOLD, dataset.name.to_string()),
+            (BOLD, ledger.shown_name(&dataset.id).to_string()),
             (
                 PLAIN,
                 format!("{}{system}, {}{more}", dataset.kind, count(dataset.fields.len(), "field")),

@@ -98,7 +98,12 @@ fn squeeze(row: &mut [(usize, Cell)], width: usize) {
         row[index].0 = row[index].0.saturating_sub(excess(row)).max(GAP.min(row[index].0));
     }
     for index in (0..row.len()).rev() {
-        cut(row, index, MIN_PROSE);
+        cut(row, index, if index == 0 { 2 * MIN_PROSE } else { MIN_PROSE });
+    }
+    // Even a file's own name may be too long.
+    for index in (0..row.len()).rev() {
+        let room = row[index].1.1.width().saturating_sub(excess(row)).max(MIN_PROSE);
+        row[index].1.1 = cut_middle(&row[index].1.1, room);
     }
 }
 
@@ -133,7 +138,7 @@ fn cut_middle(text: &str, width: usize) -> String {
     start.into_iter().chain(['…']).chain(end.into_iter().rev()).collect()
 }
 
-/// The file's own name always stays.
+/// The file's own name stays.
 fn cut_folders(text: &str, width: usize) -> String {
     let indent = &text[..text.len() - text.trim_start().len()];
     let mut endings = text.match_indices('/').map(|(at, _)| &text[at..]);

@@ -12,7 +12,7 @@ use super::text::{BOLD, DIM, PLAIN, Page, WARN, class_style};
 pub use super::tree::Detail;
 use super::tree::{Tree, write_steps};
 use crate::analysis::Standing;
-use crate::analysis::ends::stops;
+use crate::analysis::ends::{Part, stops};
 use crate::analysis::likely_gaps::likely_gaps;
 use crate::analysis::metadata::{self, Metadata, PII};
 use crate::analysis::trace::Trace;
@@ -25,6 +25,8 @@ const STEERING_LINES: usize = 6;
 const LIST_LINES: usize = 3;
 /// The lines for each list of what steers, beside a long answer.
 const FEW_STEERING_LINES: usize = 2;
+/// More endpoints than this would bury the rest of a tree.
+const MAX_ENDPOINTS: usize = 8;
 
 pub fn write(page: &mut Page, trace: &Trace, detail: Detail) {
     page.fit_unless(detail.all || detail.steps);
@@ -49,7 +51,13 @@ pub fn write(page: &mut Page, trace: &Trace, detail: Detail) {
     };
     // Paths are what these flags ask for.
     let wants_paths = detail.all || detail.steps || trace.options.to.is_some();
-    let is_tree = |index: usize| wants_paths || lengths[index] <= lines_for(index);
+    let responses = |side: &TraceSide| {
+        stops(trace.ledger, side).iter().filter(|stop| stop.part == Part::Endpoint).count()
+    };
+    let is_crowded: Vec<_> =
+        trees.iter().map(|(side, _)| responses(side) > MAX_ENDPOINTS).collect();
+    let is_tree =
+        |index: usize| wants_paths || lengths[index] <= lines_for(index) && !is_crowded[index];
     let mut writer = Writer { page, trace, labels, detail, is_partial: false };
     writer.heading();
     for (index, (side, tree)) in trees.iter().enumerate() {

@@ -15,6 +15,8 @@ pub struct Holder<'p, 'l> {
     pub worst: &'p DataCopy<'l>,
     /// Such as `email` and `phone`.
     pub kinds: BTreeSet<String>,
+    /// The least protected form in which it has any.
+    pub form: Form,
 }
 
 /// Whether a dataset keeps what it is given, and does not work it out when it is read.
@@ -52,7 +54,13 @@ pub fn holders<'p, 'l>(privacy: &'p Privacy<'l>) -> Vec<Holder<'p, 'l>> {
             .filter_map(|copy| copy.suggested_by.as_ref().unwrap_or(&copy.origin).field.as_deref());
         Some(Holder {
             kinds: named.map(names::kind_of).collect(),
-            worst: copies.into_iter().min_by_key(|copy| severity(copy))?,
+            form: copies.iter().map(|copy| copy.form).min()?,
+            // What a table holds twice is no leak of that table.
+            worst: copies
+                .iter()
+                .copied()
+                .filter(|copy| copy.end == copy.origin || copy.end.dataset != copy.origin.dataset)
+                .min_by_key(|copy| severity(copy))?,
         })
     };
     let mut holders: Vec<_> = by_dataset.into_values().filter_map(holder).collect();

@@ -38,13 +38,13 @@ impl Interpreter {
         let language = self.frontend.name();
         let (body, what) = match doubt {
             Doubt::Stores => {
-                (format!("write(external('{package}'), compute(values))"), "or \"None\"")
+                (format!("write(external('{package}'), compute(values, named))"), "or \"None\"")
             }
             Doubt::Calls => ("values[0]".into(), "if it returns the function"),
-            Doubt::Returns => ("compute(values)".into(), "or \"unknown()\""),
+            Doubt::Returns => ("compute(values, named)".into(), "or \"unknown()\""),
         };
         format!(
-            "say what the call does in fieldtrace.toml, such as:\n[models.{language}.calls]\n\"{path}(*values)\" = \"{body}\"  # {what}"
+            "say what the call does in fieldtrace.toml, such as:\n[models.{language}.calls]\n\"{path}(*values, **named)\" = \"{body}\"  # {what}"
         )
     }
 }

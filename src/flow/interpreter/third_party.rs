@@ -7,9 +7,15 @@ const SETTING_WORDS: &[&str] = &[
     "webhook",
 ];
 
+/// The names that models give to what is not reached by a URL.
+const MODELLED: &[&str] = &["mail", "sentry", "websocket"];
+
 /// `${SLACK_WEBHOOK_URL}` is `slack`. What says nothing is named after the function that calls it, so that two are not
 /// taken for one.
 pub fn name(host: &str, function: &str) -> String {
+    if !host.contains(['*', '$']) && host != "http" {
+        return host.into();
+    }
     let mut known = String::new();
     for (index, part) in host.split("${").enumerate() {
         let (setting, rest) = part.split_once('}').filter(|_| index > 0).unwrap_or(("", part));
@@ -18,14 +24,13 @@ pub fn name(host: &str, function: &str) -> String {
         known += &Vec::from_iter(words).join("-");
         known += rest;
     }
-    let known = if known == host && !host.contains('*') {
-        host
-    } else {
-        known.split(':').next().unwrap_or_default()
-    };
+    let known = known.split(':').next().unwrap_or_default();
     match known.trim_matches(['-', '.', '/']) {
-        known if known != "http" && known.contains(char::is_alphabetic) => known.into(),
-        _ => format!("http (in {function})"),
+        known if known == "http" || !known.contains(char::is_alphabetic) => {
+            format!("http (in {function})")
+        }
+        known if MODELLED.contains(&known) => format!("{known} api"),
+        known => known.into(),
     }
 }
 
@@ -40,6 +45,8 @@ mod tests {
             ("${TAX_OFFICE_HOST}:${TAX_OFFICE_PORT}", "tax-office"),
             ("${TENANT}.example.com", "tenant.example.com"),
             ("${API_URL}", "http (in notify)"),
+            ("10.0.0.5:9000", "10.0.0.5:9000"),
+            ("${MAIL_URL}", "mail api"),
             ("*:*", "http (in notify)"),
             ("http", "http (in notify)"),
         ] {

@@ -66,10 +66,10 @@ fn survives_deletion(copy: &DataCopy) -> bool {
     copy.outcome.erasure == Erasure::None && copy.form != Form::Aggregated
 }
 
-fn summary(privacy: &Privacy) -> String {
+/// Counts the datasets of `copies`, and calls them `noun`.
+fn summary(privacy: &Privacy, copies: &[&DataCopy], noun: &str) -> String {
     let datasets = |pick: &dyn Fn(&DataCopy) -> bool| {
-        privacy
-            .copies
+        copies
             .iter()
             .filter(|copy| pick(copy))
             .map(|copy| &copy.end.dataset)
@@ -84,19 +84,19 @@ fn summary(privacy: &Privacy) -> String {
         datasets(&|copy| copy.outcome.erasure == Erasure::Unknown && copy.form != Form::Aggregated),
     ) {
         (0, 0) => "Each copy that was found follows a deletion, or expires".into(),
-        (leaks, 0) => format!("A deletion does not reach {}", count(leaks, "dataset")),
+        (leaks, 0) => format!("A deletion does not reach {}", count(leaks, noun)),
         (0, unknown) => {
-            format!("Nothing shows that a deletion reaches {}", count(unknown, "dataset"))
+            format!("Nothing shows that a deletion reaches {}", count(unknown, noun))
         }
         (leaks, unknown) => format!(
             "A deletion does not reach {}, and may not reach {unknown} more",
-            count(leaks, "dataset")
+            count(leaks, noun)
         ),
     };
     format!(
         "{}{by_name} in {}. {reach}.",
         count(origins.count(), "personal field"),
-        count(datasets(&|_| true), "dataset")
+        count(datasets(&|_| true), noun)
     )
 }
 
@@ -209,7 +209,11 @@ pub fn markdown(privacy: &Privacy) -> String {
     let places: Vec<_> =
         places.chain(jobs).flatten().chain(privacy.gaps.iter().map(|gap| gap.at.clone())).collect();
     let report = Report {
-        summary: if privacy.copies.is_empty() { prose(NO_PERSONAL_DATA) } else { summary(privacy) },
+        summary: if privacy.copies.is_empty() {
+            prose(NO_PERSONAL_DATA)
+        } else {
+            summary(privacy, &Vec::from_iter(&privacy.copies), "dataset")
+        },
         warnings: never_deleted(privacy)
             .into_iter()
             .map(|name| nothing_deletes(&code(name)))

@@ -29,14 +29,37 @@ pub fn write(page: &mut Page, privacy: &Privacy, all: bool) {
         true => Labels::whole(privacy.ledger),
         false => Labels::new(privacy.ledger, privacy.copies.iter().map(|copy| &copy.end)),
     };
-    page.line(BOLD, &summary(privacy));
+    let holders = if privacy.is_survey { holders(privacy) } else { Vec::new() };
+    page.line(
+        BOLD,
+        &match privacy.is_survey {
+            true => {
+                // A view that may outlive a deletion has no line of its own, and must not pass for safe.
+                let shown = privacy
+                    .copies
+                    .iter()
+                    .filter(|copy| copy.dataset.kind == Kind::View && !keeps_data(copy.dataset));
+                let has_doubt =
+                    holders.iter().any(|holder| holder.worst.outcome.erasure >= Erasure::Unknown);
+                let worst = holders.iter().map(|holder| holder.worst);
+                summary(
+                    privacy,
+                    &Vec::from_iter(worst.chain(
+                        shown.filter(|copy| !has_doubt && copy.outcome.erasure >= Erasure::Unknown),
+                    )),
+                    "place",
+                )
+            }
+            false => summary(privacy, &Vec::from_iter(&privacy.copies), "dataset"),
+        },
+    );
     let kept = never_deleted(privacy);
     if !kept.is_empty() {
         let names = join_limited(kept, if all { usize::MAX } else { 3 });
         page.line(WARN, &format!("warning: {}", nothing_deletes(&names)));
     }
     if privacy.is_survey {
-        write_holders(page, privacy, labels, all);
+        write_holders(page, privacy, &holders, labels, all);
     }
     if all || !privacy.is_survey {
         write_copies(page, privacy, labels, all);
@@ -68,14 +91,20 @@ fn erasure_style(copy: &DataCopy) -> Style {
 }
 
 /// One line for each store, log and third party.
-fn write_holders(page: &mut Page, privacy: &Privacy, labels: &Labels, all: bool) {
+fn write_holders(
+    page: &mut Page,
+    privacy: &Privacy,
+    holders: &[Holder],
+    labels: &Labels,
+    all: bool,
+) {
     page.blank_line();
     page.row(
         ["  place", "holds", "form", "erasure", "class", if all { "why" } else { "" }]
             .map(|title| (DIM, title.into()))
             .into(),
     );
-    page.list(&holders(privacy), (MAX_HOLDERS, all), |page, Holder { worst, kinds }| {
+    page.list(holders, (MAX_HOLDERS, all), |page, Holder { worst, kinds, form }| {
         let kind = match worst.dataset.kind {
             kind @ (Kind::File | Kind::Exposure) => format!("{kind} "),
             _ => String::new(),
@@ -91,7 +120,7 @@ fn write_holders(page: &mut Page, privacy: &Privacy, labels: &Labels, all: bool)
         page.row(vec![
             (PLAIN, format!("  {kind}{}", labels.dataset(&worst.end))),
             (PLAIN, Vec::from_iter(kinds.iter().take(most).cloned()).join(", ") + &more),
-            (PLAIN, worst.form.to_string()),
+            (PLAIN, form.to_string()),
             (erasure_style(worst), worst.outcome.erasure.to_string()),
             (class_style(worst.class), worst.class.to_string()),
             (DIM, if all { worst.outcome.reason.clone() } else { String::new() }),

@@ -1,5 +1,7 @@
 //! A query that is given as text, to be run on another database.
 
+use std::ops::Range;
+
 use sqlparser::ast::{Expr, Value};
 
 use super::expr::implicit_name;
@@ -45,8 +47,16 @@ impl Binder<'_> {
             default_schema: dialect.default_schema(),
             ..self.cx.namespace.clone()
         };
-        let cx =
-            Context { code: Code { dialect, ..self.cx.code }, namespace: &namespace, ..self.cx };
+        let sql = unescaped(
+            self.cx.code.sql,
+            range.clone(),
+            quoted.chars().next().filter(|_| fence == 1),
+        );
+        let cx = Context {
+            code: Code { dialect, sql: &sql, ..self.cx.code },
+            namespace: &namespace,
+            ..self.cx
+        };
         let query = parse::query(&cx.code, &range.clone().into()).ok()?;
         let Bound { output, .. } =
             super::query(cx, &query, QueryTarget::default(), range.start).ok()?;
@@ -80,4 +90,27 @@ impl Binder<'_> {
         self.gaps.extend(output.gaps);
         Some(Relation { slots, rows })
     }
+}
+
+/// The text with each escaped quote in a range as a plain one. A space outside the quotes keeps every offset.
+fn unescaped(sql: &str, range: Range<usize>, fence: Option<char>) -> String {
+    let mut plain = sql[..range.start].to_owned();
+    let (mut letters, mut open) = (sql[range].chars().peekable(), None);
+    while let Some(letter) = letters.next() {
+        let is_escaped = |next: &char| {
+            ['\'', '"'].contains(next)
+                && (letter == '\\' || Some(letter) == fence && *next == letter)
+        };
+        match letters.next_if(is_escaped) {
+            Some(quote) if open.take_if(|own| *own == quote).is_some() => {
+                plain.extend([quote, ' '])
+            }
+            Some(quote) => {
+                open.get_or_insert(quote);
+                plain.extend([' ', quote]);
+            }
+            None => plain.push(letter),
+        }
+    }
+    plain
 }

@@ -57,6 +57,9 @@ struct Visit {
     transform: Transform,
 }
 
+/// What makes two visits of a node differ.
+type VisitKey = (NodeId, [MemberPath; 2], Transform, Class, [bool; 2]);
+
 pub struct Walker<'g, 'a> {
     graph: &'g Graph<'a>,
     code: Code<'a>,
@@ -67,7 +70,7 @@ pub struct Walker<'g, 'a> {
     star: Text,
     visits: Vec<Visit>,
     steps: Vec<Evidence>,
-    seen: FxHashSet<(NodeId, [MemberPath; 2], Transform, Class, [bool; 2])>,
+    seen: FxHashSet<VisitKey>,
 }
 
 impl<'g, 'a> Walker<'g, 'a> {

@@ -143,7 +143,8 @@ impl ProgramRun {
         let script = if shares {
             caller.namespace.script
         } else {
-            caller.namespace.script.child(self.steps + 1)
+            // Each round of a loop gets the same temporary tables, so that the loop settles.
+            caller.namespace.script.child(call.offset + 1)
         };
         let mut variables = self.inherited_variables();
         let mut outputs = Vec::new();
