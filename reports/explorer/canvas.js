@@ -58,6 +58,10 @@ class Canvas {
   /** @param {{ width: number, height: number }} size @param {Child[]} lines @param {Child[]} boxes */
   draw(size, lines, boxes) {
     this.size = size;
+    // Paper gets all of it, in the width of a page.
+    const onPaper = Math.min(1, scaleIn({ width: 700, height: 880 }, size));
+    this.element.style.setProperty("--paper-scale", String(onPaper));
+    this.element.style.setProperty("--paper-height", `${size.height * onPaper}px`);
     this.world.replaceChildren();
     fill(this.world, {}, [
       svg("svg", { class: "lines", width: size.width, height: size.height }, lines),
@@ -80,6 +84,30 @@ class Canvas {
         ? (room - length * scale) / 2
         : Math.max(room - length * scale, Math.min(0, room / 2 - at * scale));
     this.move(offset(width, this.size.width, centre?.x), offset(height, this.size.height, centre?.y), scale);
+  }
+
+  /** The size that a drawing is planned for. A small window pans instead. */
+  room() {
+    const { clientWidth, clientHeight } = this.element;
+    return {
+      width: Math.max(clientWidth, LEAST_ROOM.width),
+      height: Math.max(clientHeight, LEAST_ROOM.height),
+    };
+  }
+
+  /** Pans to show two boxes, or if they are too far apart, the point where the line ends. @param {Point & Size} a @param {Point & Size} b @param {Point} [end] */
+  bring(a, b, end = b) {
+    const along = (
+      /** @type {"x" | "y"} */ axis,
+      /** @type {"width" | "height"} */ length,
+      /** @type {number} */ room,
+    ) => {
+      const low = Math.min(a[axis], b[axis]) * this.scale;
+      const high = Math.max(a[axis] + a[length], b[axis] + b[length]) * this.scale;
+      if (low + this[axis] >= 0 && high + this[axis] <= room) return this[axis];
+      return room / 2 - (high - low <= room ? (low + high) / 2 : end[axis] * this.scale);
+    };
+    this.move(along("x", "width", this.element.clientWidth), along("y", "height", this.element.clientHeight));
   }
 
   /** @param {number} factor */

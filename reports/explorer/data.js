@@ -1,5 +1,7 @@
 // The ledger as numbers. A node is a dataset as a whole, or one of its columns.
 
+const SIDES = /** @type {Side[]} */ (["up", "down"]);
+
 /** @type {Core} */
 const core = JSON.parse(byId("core").textContent ?? "");
 const datasets = core.datasets;
@@ -13,6 +15,20 @@ datasets.forEach((dataset, index) => (firstNode[index + 1] = firstNode[index] + 
 const datasetOf = new Int32Array(firstNode[datasets.length]);
 datasets.forEach((_, index) => datasetOf.fill(index, firstNode[index], firstNode[index + 1]));
 const holdsPersonal = new Set(core.personal.map((node) => datasetOf[node]));
+
+/**
+ * @template T, K
+ * @param {Iterable<T>} items @param {(item: T) => K} keyOf
+ */
+function grouped(items, keyOf) {
+  /** @type {Map<K, T[]>} */
+  const groups = new Map();
+  for (const item of items) {
+    const key = keyOf(item);
+    if (!groups.get(key)?.push(item)) groups.set(key, [item]);
+  }
+  return groups;
+}
 
 /** The end of an edge on that side. @param {number} edge @param {Side} side */
 function endOf(edge, side) {
@@ -72,32 +88,6 @@ function nodeOf(dataset, field) {
   named ??= new Map(datasets[dataset].fields.map((name, place) => [name, firstNode[dataset] + 1 + place]));
   namedNodes.set(dataset, named);
   return named.get(field);
-}
-
-/** A table's name without its qualifiers, and those. @param {number} dataset */
-function nameParts(dataset) {
-  const { name, kind } = datasets[dataset];
-  const isQualified = (kind === "table" || kind === "view") && !/[/ ]|\.sql$/.test(name);
-  const dot = isQualified ? name.lastIndexOf(".") : -1;
-  return { last: name.slice(dot + 1), schema: name.slice(0, Math.max(dot, 0)) };
-}
-
-/** @param {number} node */
-function labelOf(node, name = datasets[datasetOf[node]].name) {
-  const field = fieldOf(node);
-  return field === undefined ? name : `${name}${name.includes(" ") ? ":" : "."}${field}`;
-}
-
-/** @type {Map<string, number>} */
-const namesakes = new Map();
-datasets.forEach((_, dataset) =>
-  namesakes.set(nameParts(dataset).last, (namesakes.get(nameParts(dataset).last) ?? 0) + 1),
-);
-
-/** Without the qualifiers that tell nothing apart. @param {number} node */
-function shortLabel(node) {
-  const { last } = nameParts(datasetOf[node]);
-  return namesakes.get(last) === 1 ? labelOf(node, last) : labelOf(node);
 }
 
 /** @param {number} edge */

@@ -17,12 +17,12 @@ async function showDataset(params) {
   const fieldRow = (/** @type {number} */ node) => {
     const field = described.get(fieldOf(node) ?? "") ?? { name: fieldOf(node) ?? "" };
     const [sources, uses] = SIDES.map((side) => [
-      ...new Set(
-        [...edgesOf(node, side)]
-          .filter((edge) => side === "down" || !traitsOf(edge).steers)
-          .map((edge) => endOf(edge, side)),
-      ),
+      ...grouped(edgesOf(node, side), (edge) => endOf(edge, side)),
     ]);
+    const onlySteers = (/** @type {number[]} */ edges) => Number(lookOf(edges).steers);
+    sources.sort((a, b) => onlySteers(a[1]) - onlySteers(b[1]));
+    const source = (/** @type {(typeof sources)[0]} */ [far, edges]) =>
+      h("div", {}, nodeLink(far, shortLabel(far)), onlySteers(edges) > 0 && [" ", badge("only steers")]);
     return [
       [nodeLink(node, field.name), personal.has(node) && icon("personal", "personal data")],
       h("span.type", {}, typing(field)),
@@ -32,8 +32,8 @@ async function showDataset(params) {
         field.tags?.map((tag) => filterLink("tag", tag)),
       ],
       [
-        sources.slice(0, 3).map((source) => h("div", {}, nodeLink(source, shortLabel(source)))),
-        sources.length > 3 && h("span.muted", {}, `and ${sources.length - 3} more`),
+        sources.slice(0, 3).map(source),
+        sources.length > 3 && h("a", { href: graphHref(node) }, `and ${sources.length - 3} more`),
       ],
       uses.length || "",
     ];
@@ -58,7 +58,7 @@ async function showDataset(params) {
     ...new Map([...detail.gaps.up, ...detail.gaps.down].map((gap) => [JSON.stringify(gap), gap])).values(),
   ];
   present(
-    outline.name,
+    nameOf(dataset),
     h(
       "div.page",
       {},
@@ -66,8 +66,13 @@ async function showDataset(params) {
       h(
         "div.split",
         {},
-        h("h1", {}, outline.name),
-        h("a.button.primary", { href: graphHref(firstNode[dataset]) }, "Show in the graph"),
+        h("h1", {}, nameOf(dataset)),
+        h(
+          "span.badges",
+          {},
+          h("a.button", { href: href("lineage", { d: outline.id }) }, "List its lineage"),
+          h("a.button.primary", { href: graphHref(firstNode[dataset]) }, "Show in the graph"),
+        ),
       ),
       h("p.about", {}, detail.description),
       facts([
@@ -110,7 +115,11 @@ async function showDataset(params) {
             place(line.at),
           ]),
         ),
-      gaps.length > 0 && section("Gaps", list(gaps, gapItem, 10)),
+      gaps.length > 0 &&
+        section(
+          "Gaps",
+          list(gaps, (gap) => gapItem(gap), 10),
+        ),
     ),
   );
 }

@@ -59,6 +59,7 @@ const ICONS = {
   gap: "M8 2 1.5 13.5h13zM8 6.5v3.2M8 11.5v.1",
   system: "M2 2.5h12V7H2zM2 9h12v4.5H2zM4.5 4.8v.1M4.5 11.3v.1",
   owner: "M5.3 5a2.7 2.7 0 1 0 5.4 0 2.7 2.7 0 1 0-5.4 0M2.8 14c.4-5.3 10-5.3 10.4 0",
+  folder: "M1.5 3.5h4.5l1.5 2h7v7.5h-13z",
   tag: "M2 2h6l6 6-6 6-6-6zM5.2 5.2v.1",
 };
 
@@ -123,7 +124,14 @@ function paged(parent, items, draw, first = 100) {
     button.hidden = shown >= items.length;
     button.textContent = `Show more (${(items.length - shown).toLocaleString("en")} left)`;
   };
-  const button = h("button.more", { onclick: () => show(Math.max(first, 100)) });
+  const onclick = (/** @type {MouseEvent} */ event) => {
+    const start = parent.children.length;
+    show(Math.max(first, 100));
+    // The button may be gone, and the keyboard goes on from the first new item.
+    const next = parent.children[start]?.querySelector("a, summary");
+    if (event.isTrusted && next instanceof HTMLElement) next.focus({ preventScroll: true });
+  };
+  const button = h("button.more", { onclick });
   show(first);
   return button;
 }
@@ -158,4 +166,11 @@ function table(headings, items, cells, first = 100) {
     ),
   );
   return [h("div.scroll", {}, h("table", {}, head, body)), more];
+}
+
+/** Its body is only made when it is opened. @param {Child} title @param {() => Child} body */
+function folded(title, body, open = false) {
+  const element = h("details", { open }, h("summary", {}, h("span.hop", {}, title)));
+  element.addEventListener("toggle", () => fill(element, {}, [body()]), { once: true });
+  return element;
 }

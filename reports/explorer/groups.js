@@ -1,48 +1,20 @@
-// What the boxes of the overview stand for: systems, or where there are few, folders and schemas.
+// What the boxes of the overview stand for: systems, and the folders of any that would dwarf the others.
 
 const MOST_GROUPS = 18;
-const byFolder = new Set(datasets.map((dataset) => dataset.system)).size < 3;
-/** Made when first needed. @type {string[] | undefined} */
-let groupNames;
+/** Made when first needed. @type {{ all: Folder[], of: Folder[], byFolder: boolean } | undefined} */
+let groupCache;
 
-/** @param {number} dataset */
-function groupOf(dataset) {
-  groupNames ??= byFolder ? folderGroups() : datasets.map((one) => one.system);
-  return groupNames[dataset];
-}
-
-/** Splits the largest group by its subfolders, for as long as the map stays small. */
-function folderGroups() {
-  const paths = datasets.map(({ kind, system, folder }, dataset) =>
-    kind === "table" || kind === "view"
-      ? [system, ...folder.split("/"), nameParts(dataset).schema].filter(Boolean)
-      : [kind],
+function overviewGroups() {
+  if (groupCache) return groupCache;
+  const bySystem = grouped(datasets.keys(), (dataset) => datasets[dataset].system);
+  const systems = [...bySystem.values()].map((members) => folderWith(members));
+  const small = Math.max(datasets.length / 8, systems.length < 3 ? 1 : 20);
+  const most = Math.max(MOST_GROUPS - 4, systems.length + 8);
+  const all = partition(systems, most, small).map((group) =>
+    systems.includes(group) ? { ...group, path: group.path.slice(0, 1) } : group,
   );
-  const names = datasets.map(() => "");
-  const todo = [{ depth: 0, name: "", members: [...datasets.keys()] }];
-  let total = 1;
-  for (let group; (group = todo.sort((a, b) => a.members.length - b.members.length).pop());) {
-    const { depth, name, members } = group;
-    /** @type {Map<string | undefined, number[]>} */
-    const inner = new Map();
-    for (const dataset of members)
-      if (!inner.get(paths[dataset][depth])?.push(dataset)) inner.set(paths[dataset][depth], [dataset]);
-    const fits =
-      depth === 0 || (total + inner.size - 1 <= MOST_GROUPS - 4 && members.length * 12 > datasets.length);
-    if (fits) total += inner.size - 1;
-    for (const [folder, own] of inner) {
-      if (!fits || folder === undefined) own.forEach((dataset) => (names[dataset] = name));
-      // A name stops growing once it tells its group from the others.
-      else
-        todo.push({
-          depth: depth + 1,
-          name:
-            inner.size > 1 || depth === 0
-              ? paths[own[0]].slice(depth > 0 ? 1 : 0, depth + 1).join("/")
-              : name,
-          members: own,
-        });
-    }
-  }
-  return names;
+  /** @type {Folder[]} */
+  const of = [];
+  for (const group of all) for (const dataset of group.members) of[dataset] = group;
+  return (groupCache = { all, of, byFolder: all.length > systems.length });
 }

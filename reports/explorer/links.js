@@ -24,17 +24,40 @@ function changed(changes) {
   return href(view, changes, params);
 }
 
-/** The graph around a node, under the filters that are set. @param {number} node */
-function graphHref(node) {
-  const { view, params } = address();
-  const kept =
-    view === "graph" ? [...params].filter(([key]) => ["class", "role", "personal"].includes(key)) : [];
+/** The settings that narrow a lineage. */
+const FILTERS = ["class", "role", "personal"];
+
+/** The graph around a node. A step from one lineage to the next keeps the filters. @param {number} node */
+function graphHref(node, keepsFilters = ["graph", "lineage"].includes(address().view)) {
+  const kept = keepsFilters ? [...address().params].filter(([key]) => FILTERS.includes(key)) : [];
   return href("graph", { d: datasets[datasetOf[node]].id, f: fieldOf(node) }, new URLSearchParams(kept));
+}
+
+/** The graph with the evidence for one hop. @param {number} from @param {number} to */
+function hopHref(from, to) {
+  const node = fieldOf(to) === undefined && fieldOf(from) !== undefined ? from : to;
+  return href("graph", {
+    d: datasets[datasetOf[node]].id,
+    f: fieldOf(node),
+    from: nodeKey(from),
+    to: nodeKey(to),
+  });
 }
 
 /** Names a node in a way that outlasts a new scan. @param {number} node */
 function nodeKey(node) {
   return JSON.stringify([datasets[datasetOf[node]].id, fieldOf(node)]);
+}
+
+/** @param {string} key */
+function nodeOfKey(key) {
+  try {
+    const [id, field] = JSON.parse(key);
+    const dataset = datasetOfId.get(id);
+    return dataset === undefined ? undefined : field === null ? firstNode[dataset] : nodeOf(dataset, field);
+  } catch {
+    return undefined;
+  }
 }
 
 /** @param {number} node */
@@ -43,9 +66,9 @@ function nodeLink(node, label = labelOf(node)) {
 }
 
 /** @param {number} dataset */
-function datasetLink(dataset) {
-  const { id, kind, name } = datasets[dataset];
-  return h("a.name", { href: href("dataset", { d: id }) }, icon(kind, kind), name);
+function datasetLink(dataset, name = nameOf(dataset)) {
+  const { id, kind } = datasets[dataset];
+  return h("a.name", { href: href("dataset", { d: id }), title: nameOf(dataset) }, icon(kind, kind), name);
 }
 
 /** @param {string} key @param {string} value */

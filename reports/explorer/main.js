@@ -5,6 +5,9 @@ const VIEWS = {
   graph: showGraph,
   dataset: showDataset,
   datasets: showDatasets,
+  lineage: showLineage,
+  edges: showEdges,
+  search: showSearch,
   gaps: showGaps,
   findings: showFindings,
   personal: showPersonal,
@@ -13,6 +16,7 @@ const VIEWS = {
 /** @param {string} title @param {HTMLElement} page */
 function present(title, page) {
   document.title = `${title} · ${core.title} · fieldtrace`;
+  if (page !== graphPage) visit.page = { title, element: page };
   if (page.isConnected) return;
   byId("view").replaceChildren(page);
   byId("view").scrollTop = 0;
@@ -20,15 +24,18 @@ function present(title, page) {
 
 async function show() {
   const { view, params } = address();
-  const focused = document.activeElement?.getAttribute("data-key");
+  const focused = document.activeElement;
+  nextVisit();
+  const own = visit;
   for (const link of document.querySelectorAll("nav a")) {
     link.setAttribute(
       "aria-current",
-      String(link.getAttribute("href") === href(view === "dataset" ? "datasets" : view)),
+      String(link.getAttribute("href") === href({ dataset: "datasets", lineage: "graph" }[view] ?? view)),
     );
   }
   try {
-    await (Object.hasOwn(VIEWS, view) ? VIEWS[view](params) : showOverview());
+    if (visit.page) present(visit.page.title, visit.page.element);
+    else await (Object.hasOwn(VIEWS, view) ? VIEWS[view](params) : showOverview());
   } catch (error) {
     if (!(error instanceof Missing)) reportError(error);
     const message = error instanceof Error ? error.message : String(error);
@@ -37,12 +44,9 @@ async function show() {
       h("div.page", {}, h("h1", {}, "This cannot be shown"), h("p", { role: "alert" }, message)),
     );
   }
-  // What had the focus was drawn anew.
-  if (document.activeElement !== document.body) return;
-  const again = document.querySelector(`[data-key="${focused}"]`) ?? graphPanel.querySelector(".back");
-  (focused && again instanceof HTMLElement && again.isConnected ? again : byId("view")).focus({
-    preventScroll: true,
-  });
+  if (own !== visit) return;
+  resume();
+  refocus(focused);
 }
 
 function startTheme() {
@@ -65,5 +69,6 @@ function startTheme() {
 
 startTheme();
 startSearch();
+startPrinting();
 addEventListener("hashchange", show);
 show();

@@ -1,6 +1,6 @@
 // The first page: systems and their flows, how sure the edges are, and the top gaps.
 
-const GROUP_BOX = { width: 200, height: 62 };
+const GROUP_BOX = { width: 190, height: 50 };
 
 /** The datasets with most neighbours on both sides. @param {number} most */
 function busiest(most) {
@@ -32,7 +32,7 @@ function showOverview() {
         "a.name",
         { href: graphHref(firstNode[dataset]) },
         icon(datasets[dataset].kind),
-        datasets[dataset].name,
+        shortLabel(firstNode[dataset]),
       ),
       h("span.muted", {}, `${up} in, ${down} out`),
     );
@@ -49,18 +49,24 @@ function showOverview() {
         {},
         tile(datasets.length, "dataset", "datasets"),
         tile(datasetOf.length - datasets.length, "field", "datasets"),
-        tile(edgeCount, "edge", "graph"),
-        tile(personal.size, "personal field", "personal"),
+        tile(edgeCount, "edge", "edges"),
+        tile(core.origins.length, "personal field", "personal"),
         tile(gaps, "gap", "gaps"),
         tile(errors + warnings, "finding", "findings"),
       ),
       section(
-        byFolder ? "Folders and the flows between them" : "Systems and the flows between them",
+        overviewGroups().byFolder
+          ? "Folders and the flows between them"
+          : "Systems and the flows between them",
         canvas.element,
         h(
           "p.muted",
           {},
           "A line has the class of most of its edges, and the heaviest show how many those are. ",
+          icon("gap"),
+          " counts the datasets that have a ",
+          h("a", { href: href("gaps") }, "gap"),
+          ": a place where lineage could not be seen. ",
           map.note,
         ),
       ),
@@ -86,19 +92,15 @@ function showOverview() {
 }
 
 function systemMap() {
-  /** @type {Map<string, { id: string, name: string, members: number[] }>} */
-  const all = new Map();
-  const groups = datasets.map((_, dataset) => {
-    const name = groupOf(dataset);
-    const group = all.get(name) ?? { id: `g${all.size}`, name, members: [] };
-    all.set(name, group);
-    group.members.push(dataset);
-    return group;
-  });
+  const { all: folders, of, byFolder } = overviewGroups();
+  const all = new Map(
+    folders.map((folder, place) => [folder, { id: `g${place}`, folder, members: folder.members }]),
+  );
+  const groups = of.map((folder) => all.get(folder)?.id ?? "");
   /** @type {Map<string, { ends: [string, string], edges: number[] }>} */
   const flows = new Map();
   for (let edge = 0; edge < edgeCount; edge++) {
-    const [from, to] = [groups[datasetOf[endOf(edge, "up")]].id, groups[datasetOf[endOf(edge, "down")]].id];
+    const [from, to] = [groups[datasetOf[endOf(edge, "up")]], groups[datasetOf[endOf(edge, "down")]]];
     if (from !== to && !flows.get(from + to)?.edges.push(edge))
       flows.set(from + to, { ends: [from, to], edges: [edge] });
   }
@@ -120,9 +122,9 @@ function systemMap() {
     Number(datasets[group.members[0]].kind === "endpoint");
   shown.sort((a, b) => isService(b) - isService(a));
   const { box, route, ...size } = arrange(
-    shown.map(({ id }) => ({ id, ...GROUP_BOX })),
+    shown.map(({ id }) => ({ id, height: GROUP_BOX.height })),
     links.map((flow) => flow.ends),
-    { between: 76, beside: 16 },
+    { width: GROUP_BOX.width, between: 60, room: { width: byId("view").clientWidth - 90, height: 560 } },
   );
   const lines = links.map(({ ends: [from, to], edges }, rank) => {
     const [{ d, middle }, look] = [
@@ -141,28 +143,14 @@ function systemMap() {
         svg("text", { class: "label", x: middle.x, y: middle.y - 5 }, edges.length.toLocaleString("en")),
     ];
   });
-  /** As few folders as tell it from the others. @param {string} name */
-  const ending = (name) => {
-    const endings = name.split("/").map((_, start, all) => all.slice(start).join("/"));
-    return (
-      endings
-        .reverse()
-        .find((end) => shown.filter((group) => `/${group.name}`.endsWith(`/${end}`)).length === 1) ?? name
-    );
-  };
-  const boxes = shown.map(({ id, name, members }) => {
-    const each = members.map((dataset) => datasets[dataset].kind);
-    const share = (/** @type {string} */ kind) => each.filter((own) => own === kind).length;
-    const kinds = [...new Set(each)].sort((a, b) => share(b) - share(a));
-    const doubted = members.filter(
-      (dataset) => datasets[dataset].gaps.up + datasets[dataset].gaps.down,
-    ).length;
+  const boxes = shown.map(({ id, folder, members }) => {
+    const [name, kinds, doubted] = [folderName(folder), kindsOf(members), withGaps(members)];
     const about = [
       count(
         members.length,
         kinds.length > 1 || ["index", "external"].includes(kinds[0]) ? "dataset" : kinds[0],
       ),
-      doubted > 0 && [" · ", icon("gap", "with gaps"), ` ${doubted.toLocaleString("en")}`],
+      doubted > 0 && [" · ", icon("gap"), ` ${doubted.toLocaleString("en")}`],
     ];
     return h(
       "div.card.group",
@@ -172,9 +160,12 @@ function systemMap() {
         {},
         h(
           "a.head",
-          { href: href("datasets", { group: name }), title: name },
+          {
+            href: href("datasets", { group: name }),
+            title: `${name}: ${count(members.length, "dataset")}, ${doubted} with gaps`,
+          },
           icon(kinds[0]),
-          h("b", {}, byFolder ? ending(name) : name),
+          h("b", {}, folderTitle(folder, folders)),
           h("small", {}, about),
         ),
       ),
@@ -201,12 +192,12 @@ function coverage() {
   const totals = core.classes.map(() => 0);
   for (let edge = 0; edge < edgeCount; edge++) totals[traitsOf(edge).class]++;
   const row = (/** @type {string} */ name, /** @type {number} */ place) => {
-    const share = (100 * totals[place]) / (edgeCount || 1);
+    const part = (100 * totals[place]) / (edgeCount || 1);
     return [
-      stroke(name),
-      h("span.bar", {}, h("i", { class: name, style: `width:${share}%` })),
+      totals[place] ? h("a", { href: href("edges", { class: name }) }, stroke(name)) : stroke(name),
+      h("span.bar", {}, h("i", { class: name, style: `width:${part}%` })),
       h("span.figure", {}, totals[place].toLocaleString("en")),
-      h("span.figure.muted", {}, `${share.toFixed(1)}%`),
+      h("span.figure.muted", {}, `${part.toFixed(1)}%`),
     ];
   };
   return h("div.coverage", {}, core.classes.map(row).reverse());

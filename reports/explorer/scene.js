@@ -1,56 +1,31 @@
-// Chooses what to draw. No layout stays quick past about 150 nodes, so it is always a neighbourhood.
+// Chooses what to draw of each dataset, and the lines between them.
 
-const SIDES = /** @type {Side[]} */ (["up", "down"]);
-const CARD = { head: 46, row: 22, foot: 24, pad: 5 };
+const CARD = { head: 42, row: 21, foot: 21, pad: 4 };
+/** No layout stays quick past this. */
 const MOST_CARDS = 150;
 /** How many datasets one press of an expand button adds. */
 const STEP = 8;
 
-/** @param {Query} query @returns {Scene} */
-function compose(query) {
-  const paths = query.node < 0 ? [] : SIDES.map((side) => walk(query, side));
-  const lit = new Set(paths.flatMap((path) => [...path.nodes]));
-  const litEdges = new Set(paths.flatMap((path) => [...path.edges]));
-  if (query.node >= 0 && query.role === "indirect") {
-    // The rows of a column are those of its dataset.
-    for (const edge of edgesOf(firstNode[query.dataset], "up").filter((edge) => passes(query, edge))) {
-      litEdges.add(edge);
-      lit.add(endOf(edge, "up"));
-      paths[0].parents.set(datasetOf[endOf(edge, "up")], query.dataset);
-    }
-  }
-  const reached = [...new Set([...lit].map((node) => datasetOf[node]))];
-  const shown =
-    query.node < 0
-      ? surroundings(query)
-      : reached.length <= query.most
-        ? new Set(reached)
-        : nearest(query, paths);
-  for (const [dataset, side] of query.expanded.filter(([dataset]) => dataset >= 0)) {
+/**
+ * A card for each dataset of a column's path, or for those around a dataset.
+ * @param {Query} query @param {Record<Side, Reach>} reach @param {boolean} isRoomy @returns {Scene}
+ */
+function wholeScene(query, reach, isRoomy) {
+  const lit = new Set(SIDES.flatMap((side) => [...reach[side].nodes]));
+  const litEdges = new Set(query.node < 0 ? [] : SIDES.flatMap((side) => [...reach[side].edges]));
+  const shown = query.node < 0 && query.draw !== "all" ? surroundings(query) : datasetsOn(query, reach);
+  for (const [dataset, side] of query.expanded.filter(([dataset]) => shown.has(dataset))) {
     const hidden = neighbours(dataset, side, query).filter(([far]) => !shown.has(far));
     for (const [far] of hidden.slice(0, STEP)) if (shown.size < MOST_CARDS) shown.add(far);
   }
-  const cards = new Map([...shown].map((dataset) => [dataset, cardOf(dataset, query, lit, shown)]));
-  const isCut = reached.some((dataset) => !shown.has(dataset));
-  return { cards, lines: linesOf(query, cards, litEdges), lit, reached: reached.length, isCut };
-}
-
-/**
- * Part of a path that is too large to draw. A wide fan leaves room for what lies beyond it.
- * @param {Query} query @param {ReturnType<typeof walk>[]} paths
- */
-function nearest(query, paths) {
-  const shown = new Set([query.dataset]);
-  const widest = query.most / 5;
-  const fronts = paths.map(() => new Set(shown));
-  while (fronts.some((front) => front.size)) {
-    paths.forEach(({ parents }, side) => {
-      const next = [...parents].filter(([far, near]) => far !== query.dataset && fronts[side].has(near));
-      fronts[side] = new Set(next.slice(0, Math.min(widest, query.most - shown.size)).map(([far]) => far));
-      fronts[side].forEach((far) => shown.add(far));
-    });
-  }
-  return shown;
+  const cards = [...shown].map((dataset) => {
+    const context = dataset === query.dataset ? (query.node < 0 ? 16 : isRoomy ? 8 : 4) : isRoomy ? 3 : 0;
+    const [up, down] = SIDES.map(
+      (side) => neighbours(dataset, side, query).filter(([far]) => !shown.has(far)).length,
+    );
+    return { ...cardOf(dataset, query, lit, { path: isRoomy ? 10 : 4, context }), hidden: { up, down } };
+  });
+  return { boxes: cards, lines: linesBetween(query, cards, litEdges), lit, isFolded: false };
 }
 
 /** One hop each way, and further while the picture stays small. @param {Query} query */
@@ -68,59 +43,88 @@ function surroundings(query) {
   return shown;
 }
 
-/** @param {number} dataset @param {Query} query @param {Set<number>} lit @param {Set<number>} shown @returns {Card} */
-function cardOf(dataset, query, lit, shown) {
+/**
+ * @param {number} dataset @param {Query} query @param {Set<number>} lit
+ * @param {{ path: number, context: number }} most How many columns of the path, and up to how many with others.
+ * @returns {Card}
+ */
+function cardOf(dataset, query, lit, most) {
   const all = columnsOf(dataset);
   const offered = all.filter((node) => !query.personal || personal.has(node) || lit.has(node));
-  const isPicked = dataset === query.dataset;
-  const context =
-    query.node < 0 ? (isPicked ? 16 : shown.size <= 12 ? 6 : 3) : isPicked ? 8 : shown.size <= 20 ? 3 : 0;
-  const onPath = offered.filter((node) => lit.has(node) && node !== query.node).slice(0, 10);
-  const wanted = new Set([...offered.filter((node) => node === query.node), ...onPath]);
-  const room = query.opened.has(dataset) ? 500 : offered.length === context + 1 ? context + 1 : context;
-  for (const node of offered) if (wanted.size < room) wanted.add(node);
+  const onPath = offered.filter((node) => lit.has(node) && node !== query.node);
+  const wanted = new Set([...offered.filter((node) => node === query.node), ...onPath.slice(0, most.path)]);
+  const isOpen = query.opened.has(dataset);
+  // A single column takes no more room than the line that would count it.
+  for (const node of offered)
+    if (isOpen || wanted.size < most.context || wanted.size + 1 === offered.length) wanted.add(node);
   const rows = offered.filter((node) => wanted.has(node));
-  const [up, down] = SIDES.map(
-    (side) => neighbours(dataset, side, query).filter(([far]) => !shown.has(far)).length,
-  );
   const folded = offered.length - rows.length;
-  const foot = folded || query.opened.has(dataset) ? CARD.foot : rows.length ? CARD.pad : 0;
-  return { dataset, rows, folded, hidden: { up, down }, height: CARD.head + rows.length * CARD.row + foot };
+  const foot = folded || isOpen ? CARD.foot : rows.length ? CARD.pad : 0;
+  return {
+    id: `d${dataset}`,
+    dataset,
+    members: [dataset],
+    rows,
+    folded,
+    foldedOnPath: onPath.filter((node) => !wanted.has(node)).length,
+    hidden: { up: 0, down: 0 },
+    height: CARD.head + rows.length * CARD.row + foot,
+  };
+}
+
+/** Where a line meets a box: at the column if it is drawn, or else at the head. @param {Box} box @param {number} node @returns {Port} */
+function portOf(box, node) {
+  if ("folder" in box) return { box, node: -1, y: box.height / 2 };
+  const row = box.rows.indexOf(node);
+  return row < 0
+    ? { box, node: firstNode[box.dataset], y: CARD.head / 2 }
+    : { box, node, y: CARD.head + (row + 0.5) * CARD.row };
+}
+
+/** Gathers the edges that join the same two ports. */
+class Lines {
+  /** @type {Map<string, Line>} */
+  all = new Map();
+
+  /** @param {number} edge @param {Port} from @param {Port} to @param {boolean} lit */
+  add(edge, from, to, lit) {
+    const key = `${from.box.id} ${from.node} ${to.box.id} ${to.node}`;
+    if (
+      from.box === to.box &&
+      from.node === to.node &&
+      (from.node < 0 || endOf(edge, "up") !== endOf(edge, "down"))
+    )
+      return;
+    if (!this.all.get(key)?.edges.push(edge)) this.all.set(key, { from, to, edges: [edge], lit });
+  }
+
+  /** In the order of painting. */
+  sorted() {
+    const rank = (/** @type {Line} */ line) =>
+      2 * Number(line.lit) + Number(line.edges.every((edge) => traitsOf(edge).steers));
+    return [...this.all.values()].sort((a, b) => rank(a) - rank(b));
+  }
 }
 
 /**
  * A line for each two columns of the path, and for each other two datasets.
- * @param {Query} query @param {Map<number, Card>} cards @param {Set<number>} litEdges
+ * @param {Query} query @param {Card[]} all @param {Set<number>} litEdges
  */
-function linesOf(query, cards, litEdges) {
-  const rows = new Set([...cards.values()].flatMap((card) => card.rows));
-  const port = (/** @type {number} */ node) => (rows.has(node) ? node : firstNode[datasetOf[node]]);
-  const pairOf = (/** @type {number} */ edge) => SIDES.map((side) => datasetOf[endOf(edge, side)]);
-  const litPairs = new Set([...litEdges].map((edge) => pairOf(edge).join()));
-  const onPath = new Set([...litEdges].flatMap(pairOf)).add(query.dataset);
-  /** @type {Map<string, Line>} */
-  const lines = new Map();
-  for (const dataset of cards.keys()) {
-    for (const edge of edgesOfDataset(dataset, "up")) {
-      const [source, lit] = [datasetOf[endOf(edge, "up")], litEdges.has(edge)];
-      if (!cards.has(source) || !passes(query, edge)) continue;
-      const isBeside =
-        source !== dataset &&
-        !litPairs.has(`${source},${dataset}`) &&
-        !(onPath.has(source) && onPath.has(dataset));
-      if (!lit && !isBeside) continue;
-      const [from, to] = lit
-        ? SIDES.map((side) => port(endOf(edge, side)))
-        : [firstNode[source], firstNode[dataset]];
-      if (from === to && endOf(edge, "up") !== endOf(edge, "down")) continue;
-      if (!lines.get(`${from} ${to}`)?.edges.push(edge))
-        lines.set(`${from} ${to}`, { from, to, edges: [edge], lit });
+function linesBetween(query, all, litEdges) {
+  const cards = new Map(all.map((card) => [card.dataset, card]));
+  const ends = [...litEdges].flatMap((edge) => SIDES.map((side) => datasetOf[endOf(edge, side)]));
+  const [onPath, lines] = [new Set(ends).add(query.dataset), new Lines()];
+  for (const card of all) {
+    for (const edge of edgesOfDataset(card.dataset, "up")) {
+      const [from, to] = SIDES.map((side) => endOf(edge, side));
+      const source = cards.get(datasetOf[from]);
+      if (!source || !passes(query, edge)) continue;
+      if (litEdges.has(edge)) lines.add(edge, portOf(source, from), portOf(card, to), true);
+      else if (source !== card && !(onPath.has(source.dataset) && onPath.has(card.dataset)))
+        lines.add(edge, portOf(source, -1), portOf(card, -1), false);
     }
   }
-  return [...lines.values()].sort(
-    (a, b) =>
-      Number(a.lit) - Number(b.lit) || Number(lookOf(a.edges).steers) - Number(lookOf(b.edges).steers),
-  );
+  return lines.sorted();
 }
 
 /** A line is as sure as the weakest of its edges that carry a value. @param {number[]} edges */

@@ -23,24 +23,25 @@ function fit(name, word) {
   return name === word ? 0 : name.startsWith(word) ? 2 : name.includes(word) ? 4 : 6;
 }
 
-/** @param {string} typed @returns {{ href: string, icon: string, text: string, about: string }[]} */
-function search(typed) {
+/** The best matches, and how many there are in all. @param {string} typed @param {number} most */
+function search(typed, most) {
   const words = typed
     .toLowerCase()
     .split(/[\s.:]+/)
     .filter(Boolean);
-  if (!words.length) return [];
+  if (!words.length) return { found: [], total: 0 };
   searchable ??= lowerNames();
   const [whole, before, last] = [words.join("."), words.slice(0, -1).join("."), words[words.length - 1]];
   /** A rank and a node. @type {[number, number][]} */
   let best = [];
-  let worst = Infinity;
+  let [worst, total] = [Infinity, 0];
   const offer = (/** @type {number} */ rank, /** @type {number} */ node, /** @type {number} */ edges) => {
+    total++;
     // Among equals, the better connected comes first.
     const score = rank + 1 / (2 + edges);
-    if (score >= worst || best.push([score, node]) < MOST_RESULTS * 4) return;
-    best = best.sort((a, b) => a[0] - b[0]).slice(0, MOST_RESULTS);
-    worst = best[MOST_RESULTS - 1][0];
+    if (score >= worst || best.push([score, node]) < most * 4) return;
+    best = best.sort((a, b) => a[0] - b[0]).slice(0, most);
+    worst = best[most - 1][0];
   };
   const uses = (/** @type {number} */ node, until = node + 1) =>
     leaving.down.starts[until] - leaving.down.starts[node];
@@ -61,28 +62,41 @@ function search(typed) {
       if (needed.every((word) => field.includes(word))) offer(fit(field, last) + ofDataset, node, uses(node));
     });
   });
-  const nodes = best
-    .sort((a, b) => a[0] - b[0])
-    .slice(0, MOST_RESULTS)
-    .map(([, node]) => {
-      const { kind, system } = datasets[datasetOf[node]];
-      return {
-        href: graphHref(node),
-        icon: kind,
-        text: labelOf(node),
-        about: `${fieldOf(node) === undefined ? kind : "field"} · ${system}`,
-      };
-    });
-  const labels = searchable.labels
-    .filter(([, value]) => words.every((word) => value.toLowerCase().includes(word)))
-    .slice(0, 5);
-  const named = labels.map(([key, value]) => ({
-    href: href("datasets", { [key]: value }),
-    icon: key,
-    text: value,
-    about: key,
-  }));
-  return [...nodes.slice(0, 5), ...named, ...nodes.slice(5)];
+  const nodes = best.sort((a, b) => a[0] - b[0]).map(([, node]) => node);
+  const labels = searchable.labels.filter(([, value]) =>
+    words.every((word) => value.toLowerCase().includes(word)),
+  );
+  const found = [...nodes.slice(0, 5), ...labels.slice(0, 5), ...nodes.slice(5), ...labels.slice(5)];
+  return { found: found.slice(0, most), total: total + labels.length };
+}
+
+/** @param {number | string[]} match A node, or an owner or tag. */
+function describeMatch(match) {
+  if (typeof match !== "number") {
+    const [key, value] = match;
+    return { href: href("datasets", { [key]: value }), icon: key, text: value, about: key };
+  }
+  const { kind, system } = datasets[datasetOf[match]];
+  const about = `${fieldOf(match) === undefined ? kind : "field"} · ${system}`;
+  // A search starts afresh, with no filter.
+  return { href: graphHref(match, false), icon: kind, text: labelOf(match), about };
+}
+
+/** Every match. @param {URLSearchParams} params */
+function showSearch(params) {
+  const typed = params.get("for") ?? "";
+  const items = search(typed, Infinity).found;
+  const cells = (/** @type {(typeof items)[0]} */ match) => {
+    const one = describeMatch(match);
+    return [h("a.name", { href: one.href }, icon(one.icon), one.text), one.about];
+  };
+  showList({
+    title: `Search for ${typed}`,
+    items,
+    textOf: (match) => [describeMatch(match)].flatMap((one) => [one.text, one.about]),
+    lead: (found) => share(found.length, items.length, "result"),
+    draw: (found) => table(["Name", "What"], found, cells),
+  });
 }
 
 function startSearch() {
@@ -100,15 +114,25 @@ function startSearch() {
     input.setAttribute("aria-expanded", String(isOpen));
   };
   const update = () => {
-    const found = search(input.value).map((one, place) =>
-      h(
-        "a",
-        { id: `result-${place}`, role: "option", tabindex: -1, href: one.href },
-        icon(one.icon),
-        h("span.name", {}, one.text),
-        h("small", {}, one.about),
-      ),
-    );
+    const { found: best, total } = search(input.value, MOST_RESULTS);
+    const found = best
+      .map(describeMatch)
+      .map((one, place) =>
+        h(
+          "a",
+          { id: `result-${place}`, role: "option", tabindex: -1, href: one.href },
+          icon(one.icon),
+          h("span.name", {}, one.text),
+          h("small", {}, one.about),
+        ),
+      );
+    const all = {
+      id: "result-all",
+      role: "option",
+      tabindex: -1,
+      href: href("search", { for: input.value }),
+    };
+    if (total > best.length) found.push(h("a.all", all, `${share(best.length, total, "result")}. Show all`));
     box.replaceChildren(...(found.length ? found : [h("p.empty", {}, "Nothing matches.")]));
     open(input.value.trim() !== "");
     activate(0);

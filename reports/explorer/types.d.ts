@@ -6,6 +6,7 @@ type Child = Node | string | number | false | null | undefined | Child[];
 type Side = "up" | "down";
 type At = { file: string; line: number };
 type Point = { x: number; y: number };
+type Size = { width: number; height: number };
 
 /** All that search and drawing need. The rest is read in parts, when it is looked at. */
 interface Core {
@@ -21,8 +22,9 @@ interface Core {
   datasets: Outline[];
   /** Three numbers for each edge: two nodes, and its bits. Sorted by the target's dataset. */
   edges: number[];
-  /** Nodes. */
+  /** Nodes: every copy of personal data, and the fields that `privacy` counts, from which they start. */
   personal: number[];
+  origins: number[];
   causes: Cause[];
   counts: { gaps: number; blind: number; errors: number; warnings: number };
 }
@@ -108,6 +110,9 @@ interface Finding {
   fix: string;
   at: At;
   node?: number | null;
+  sink?: number | null;
+  /** The two nodes of each hop. */
+  path: number[][];
   owners: string[];
 }
 
@@ -136,31 +141,96 @@ interface Query {
   /** One entry for each press of an expand button. */
   expanded: [number, Side][];
   opened: Set<number>;
-  most: number;
+  /** The id of a folded box, for each press on one. */
+  unfolded: string[];
+  /** "all", "folded", or nothing for whichever fits. */
+  draw: string;
+}
+
+/** What a walk to one side finds. */
+interface Path {
+  /** Those that light up. */
+  nodes: Set<number>;
+  edges: Set<number>;
+  /** How far away each node is at which the walk arrives. */
+  hops: Map<number, number>;
+  /** Those from which it goes on. */
+  onward: Set<number>;
+}
+
+interface Reach extends Path {
+  /** The nodes in each dataset but the picked one. */
+  places: Map<number, number[]>;
+  /** The datasets that are origins, or sinks. */
+  ends: Set<number>;
+}
+
+interface Folder {
+  path: string[];
+  members: number[];
+  /** Some of the folder's datasets are in other groups. */
+  isRest: boolean;
+  /** What sets their names apart, if no subfolder does. */
+  pattern: string;
 }
 
 interface Card {
+  id: string;
   dataset: number;
+  members: number[];
   rows: number[];
   /** How many of its columns, and of its neighbours, are not drawn. */
   folded: number;
+  foldedOnPath: number;
   hidden: Record<Side, number>;
   height: number;
 }
 
+interface FolderBox {
+  id: string;
+  folder: Folder;
+  title: string;
+  members: number[];
+  height: number;
+}
+
+type Box = Card | FolderBox;
+
+/** `node` is -1 on a folder, and `y` counts from the top of the box. */
+type Port = { box: Box; node: number; y: number };
+
 /** The edges that one line stands for. */
 interface Line {
-  from: number;
-  to: number;
+  from: Port;
+  to: Port;
   edges: number[];
   lit: boolean;
 }
 
 interface Scene {
-  cards: Map<number, Card>;
+  boxes: Box[];
   lines: Line[];
   lit: Set<number>;
-  /** How many datasets the picked column's path has. */
-  reached: number;
-  isCut: boolean;
+  isFolded: boolean;
+  /** The same boxes, if it is folded. */
+  columns?: { title: string; boxes: Box[] }[];
+}
+
+/** The place of a box or a lane, before the columns are wrapped. */
+type Slot = { rank: number; y: number; height: number };
+type Route = { d: string; start: Point; middle: Point; end: Point; isLoop?: boolean };
+
+interface Layout extends Size {
+  box(id: string): Point & Size;
+  /** From one box to another, at these depths. */
+  route(from: string, fromY: number, to: string, toY: number): Route;
+}
+
+type Drawing = { reach: Record<Side, Reach>; scene: Scene; layout: Layout };
+
+/** One entry of the browser's history. The graph is drawn anew, and keeps only its panel. */
+interface Visit {
+  page?: { title: string; element: HTMLElement };
+  panel?: HTMLElement;
+  left?: { scroll: number[]; camera: Point & { scale: number }; focus: Element | null };
 }

@@ -6,10 +6,27 @@ const MEMBER_DEPTH = 12;
 function passes(query, edge) {
   const traits = traitsOf(edge);
   if (traits.class < query.least || query.role === (traits.steers ? "direct" : "indirect")) return false;
+  if (!query.personal) return true;
   const from = endOf(edge, "up");
-  return (
-    !query.personal || (fieldOf(from) === undefined ? holdsPersonal.has(datasetOf[from]) : personal.has(from))
-  );
+  const isPersonal = fieldOf(from) === undefined ? holdsPersonal.has(datasetOf[from]) : personal.has(from);
+  return isPersonal || entries().has(edge);
+}
+
+/** Made when first needed. @type {Set<number> | undefined} */
+let entryEdges;
+
+/** The edges by which a value gets to a personal field, such as from a request. */
+function entries() {
+  if (entryEdges) return entryEdges;
+  const [edges, nodes] = [new Set(), new Set(core.origins)];
+  for (const node of nodes) {
+    for (const [edge] of hopsFrom(datasetOf[node], fieldOf(node), "up")) {
+      if (traitsOf(edge).steers) continue;
+      edges.add(edge);
+      nodes.add(endOf(edge, "up"));
+    }
+  }
+  return (entryEdges = edges);
 }
 
 /** The column of this path, or else the nearest that holds it. @param {number} dataset @param {string} path */
@@ -48,38 +65,44 @@ function hopsFrom(dataset, path, side) {
 
 /**
  * All on one side of the picked column. The nearest come first.
- * @param {Query} query @param {Side} side
+ * @param {Query} query @param {Side} side @returns {Path}
  */
 function walk(query, side) {
-  const nodes = new Set([query.node]);
-  /** The dataset from which each is first reached. @type {Map<number, number>} */
-  const parents = new Map();
-  /** @type {Set<number>} */
-  const edges = new Set();
-  /** @type {[number, string | undefined][]} */
-  const queue = [[query.dataset, fieldOf(query.node)]];
+  /** @type {Path} */
+  const found = {
+    nodes: new Set([query.node]),
+    edges: new Set(),
+    hops: new Map([[query.node, 0]]),
+    onward: new Set(),
+  };
+  const take = (/** @type {number} */ edge, /** @type {number} */ node, /** @type {number} */ hops) => {
+    found.edges.add(edge);
+    found.nodes.add(endOf(edge, "up")).add(endOf(edge, "down")).add(node);
+    if (!found.hops.has(node)) found.hops.set(node, hops);
+  };
+  /** @type {[number, string | undefined, number][]} */
+  const queue = [[query.node, fieldOf(query.node), 0]];
   const seen = new Set([`${query.dataset} ${fieldOf(query.node) ?? ""}`]);
-  for (const [dataset, path] of queue) {
-    for (const [edge, next] of hopsFrom(dataset, path, side)) {
+  for (const [near, path, hops] of queue) {
+    for (const [edge, next] of hopsFrom(datasetOf[near], path, side)) {
       if (!passes(query, edge)) continue;
       const far = datasetOf[endOf(edge, side)];
-      edges.add(edge);
-      if (far !== query.dataset && !parents.has(far)) parents.set(far, dataset);
-      for (const node of [
-        endOf(edge, "up"),
-        endOf(edge, "down"),
-        next === undefined ? -1 : nearestNode(far, next),
-      ]) {
-        if (node >= 0) nodes.add(node);
-      }
+      const node = nearestNode(far, next ?? "");
+      take(edge, node, hops + 1);
+      if (node !== near) found.onward.add(near);
       // What decides a dataset's rows goes no further.
       const key = `${far} ${next ?? ""}`;
       if (seen.has(key) || (next === undefined && traitsOf(edge).steers)) continue;
       seen.add(key);
-      queue.push([far, next]);
+      queue.push([node, next, hops + 1]);
     }
   }
-  return { nodes, edges, parents };
+  if (side === "up" && query.role === "indirect") {
+    // The rows of a column are those of its dataset.
+    for (const edge of edgesOf(firstNode[query.dataset], side))
+      if (passes(query, edge)) take(edge, endOf(edge, side), 1);
+  }
+  return found;
 }
 
 /**

@@ -162,6 +162,10 @@ fn node_settings(
     let is_switched = config.get("enabled").is_some() && engine.host.reads_setting;
     let is_enabled_by_guess = is_switched && !engine.unknowns.is_empty();
     let reads_target = engine.host.reads_target;
+    // Rendered last, since a column's type has no say in whether or where the node is built.
+    for (_, types) in config.0.iter_mut().filter(|(key, _)| &**key == "column_types") {
+        *types = rendered_setting(&mut engine, types);
+    }
     engine.host.config = Some(config.clone());
     let place = match node.resource {
         Resource::Source => source_place(&mut engine, node),

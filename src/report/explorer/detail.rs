@@ -117,8 +117,13 @@ impl<'a, 'l> Details<'a, 'l> {
     }
 
     pub fn finding(&self, finding: &Finding) -> Value {
-        let Finding { rule, level, message, fix, at, owners, end, .. } = finding;
-        json!({"rule": rule, "level": level, "message": message, "fix": fix, "at": at, "owners": owners, "node": self.nodes.id_of(end)})
+        let Finding { rule, level, message, fix, at, owners, end, sink, path, .. } = finding;
+        let node = |end| self.nodes.id_of(end);
+        let hops = path.iter().filter_map(|edge| Some([node(&edge.from)?, node(&edge.to)?]));
+        json!({
+            "rule": rule, "level": level, "message": message, "fix": fix, "at": at, "owners": owners,
+            "node": node(end), "sink": sink.as_ref().and_then(node), "path": Vec::from_iter(hops),
+        })
     }
 }
 

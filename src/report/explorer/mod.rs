@@ -34,7 +34,7 @@ macro_rules! assets {
 #[derive(Template)]
 #[template(path = "explorer/page.html")]
 struct Page {
-    style: &'static str,
+    styles: &'static [&'static str],
     licence: &'static str,
     library: &'static str,
     scripts: &'static [&'static str],
@@ -55,6 +55,8 @@ pub fn files(title: &str, verdict: &CheckResult, privacy: &Privacy) -> Vec<Gener
     core["personal"] = json!(std::collections::BTreeSet::from_iter(
         personal.filter_map(|copy| nodes.id_of(&copy.end))
     ));
+    let first_copies = privacy.copies.iter().filter(|copy| copy.end == copy.origin);
+    core["origins"] = Value::from_iter(first_copies.filter_map(|copy| nodes.id_of(&copy.end)));
     let incoming =
         ledger.datasets.iter().flat_map(|dataset| index.dataset_edges(&dataset.id, Direction::Up));
     let core = Core {
@@ -98,26 +100,41 @@ pub fn files(title: &str, verdict: &CheckResult, privacy: &Privacy) -> Vec<Gener
             ));
         }
     }
-    let [style, licence, library] =
-        assets!("style.css", "vendor/dagre.LICENSE", "vendor/dagre.min.js");
+    let [licence, library] = assets!("vendor/dagre.LICENSE", "vendor/dagre.min.js");
+    let styles = &assets!("style.css", "graph.css", "media.css");
     let scripts = &assets!(
         "dom.js",
         "data.js",
+        "names.js",
         "links.js",
         "walk.js",
+        "reach.js",
+        "folders.js",
         "scene.js",
+        "folding.js",
         "layout.js",
+        "stack.js",
         "canvas.js",
+        "cards.js",
+        "tools.js",
         "graph.js",
+        "evidence.js",
         "inspect.js",
         "groups.js",
         "overview.js",
         "dataset.js",
+        "filter.js",
         "lists.js",
+        "findings.js",
+        "personal.js",
+        "csv.js",
+        "lineage.js",
         "search.js",
+        "visits.js",
+        "print.js",
         "main.js"
     );
-    let page = Page { style, licence, library, scripts, data }.render().unwrap_or_default();
+    let page = Page { styles, licence, library, scripts, data }.render().unwrap_or_default();
     files.insert(0, GeneratedFile::new("index.html".into(), &page));
     files
 }

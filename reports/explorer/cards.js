@@ -1,0 +1,185 @@
+// Paints a scene: cards, folded folders, and the lines between them.
+
+/** About how wide a letter of a box's title is. */
+const LETTER = 7.6;
+
+/** @param {Port} port */
+function portLabel({ box, node }) {
+  return "folder" in box ? `${box.title} (${count(box.members.length, "dataset")})` : labelOf(node);
+}
+
+/** @param {Port} port */
+function portKey({ box, node }) {
+  return "folder" in box ? box.id : nodeKey(node);
+}
+
+/** @param {Line} line @param {Layout} layout */
+function routeOf({ from, to }, layout) {
+  return layout.route(from.box.id, from.y, to.box.id, to.y);
+}
+
+/** @param {Query} query @param {Scene} scene @param {Layout} layout */
+function paint(query, scene, layout) {
+  /** @type {Child[]} */
+  const labels = [];
+  const labelled = new Set();
+  const lines = scene.lines.map((line) => {
+    const [{ d, end, isLoop }, look] = [routeOf(line, layout), lookOf(line.edges)];
+    const isHop = line.lit && query.node >= 0 && line.from.node >= 0 && line.to.node >= 0;
+    const says = `${portLabel(line.from)} → ${portLabel(line.to)}: ${isHop ? look.transform : count(line.edges.length, "edge")}, ${look.class}`;
+    const port = `${line.to.box.id} ${line.to.node}`;
+    if (isHop && !isLoop && !labelled.has(port) && !["copy", "rename"].includes(look.transform)) {
+      labelled.add(port);
+      const x = Math.max(end.x - 4, 7 * look.transform.length);
+      if (x < end.x) labels.push(svg("text", { class: "label before", x, y: end.y - 6 }, look.transform));
+    }
+    const style = ["line", look.class, line.lit ? "lit" : "", look.steers ? "steers" : "carries"].join(" ");
+    const href = changed({
+      from: portKey(line.from),
+      to: portKey(line.to),
+      gaps: undefined,
+      // A larger window might not fold, and then the link would name no box.
+      ...(scene.isFolded && { draw: "folded" }),
+    });
+    // The panel lists the same hops, in an order that suits the Tab key.
+    return svg(
+      "a",
+      { class: `edge ${isLoop ? "loop" : ""}`, href, tabindex: -1, "aria-label": says },
+      svg("title", {}, says),
+      svg("path", { class: "reach", d }),
+      svg("path", { class: style, d }),
+    );
+  });
+  const captions = scene.columns?.map(({ title, boxes }) => {
+    const { x, y, width } = layout.box(boxes[0].id);
+    return title && h("div.caption", { style: boxStyle({ x, y: y - 30, width, height: 18 }) }, title);
+  });
+  const boxes = scene.boxes.map((box) =>
+    "folder" in box ? drawFolder(box, layout.box(box.id)) : drawCard(box, query, scene, layout.box(box.id)),
+  );
+  graphCanvas.world.classList.toggle("folded", scene.isFolded);
+  graphCanvas.draw(layout, [lines, labels], [captions, boxes]);
+}
+
+/** @param {FolderBox} box @param {Point & Size} at */
+function drawFolder({ id, folder, title, members }, at) {
+  const [{ params }, name, doubted] = [address(), folderName(folder) || title, withGaps(members)];
+  const size = count(members.length, "dataset");
+  const head = h(
+    "a.head",
+    {
+      href: changed({ u: [...params.getAll("u"), id], draw: "folded", from: undefined, to: undefined }),
+      title: `Unfold ${name}: ${size}${doubted ? `, ${doubted} with gaps` : ""}`,
+      onclick: () => (anchor = { id, dataset: members[0] }),
+      "data-key": id,
+    },
+    icon("folder"),
+    h("b", {}, clipped(title, (at.width - 48) / LETTER)),
+    h("small", {}, size, doubted > 0 && [" ", icon("gap", `${doubted} with gaps`)]),
+  );
+  const listed = h(
+    "a.listed",
+    {
+      href: lineageHref({ box: id, u: params.getAll("u") }),
+      "aria-label": `List the ${size} of ${name}`,
+      "data-key": `list ${id}`,
+    },
+    "list",
+  );
+  return h(
+    "div.card.folder",
+    { class: kindsOf(members)[0], style: boxStyle(at), role: "group", "aria-label": name },
+    h("div.body", {}, head),
+    listed,
+  );
+}
+
+/** @param {Card} card @param {Query} query @param {Scene} scene @param {Point & Size} at */
+function drawCard(card, query, scene, at) {
+  const { dataset, rows, folded, foldedOnPath } = card;
+  const [{ id, kind, system, complete, folder }, name] = [datasets[dataset], nameOf(dataset)];
+  const { params } = address();
+  const where = complete
+    ? (TABLE_KINDS.includes(kind) && !hasManySystems && folder.split("/").pop()) || system
+    : "partly known";
+  const head = h(
+    "a.head",
+    {
+      href: graphHref(firstNode[dataset]),
+      title: `${kind} ${name}, in ${folderOf(dataset)}`,
+      "data-key": `d${dataset}`,
+    },
+    icon(kind),
+    h("b", {}, clipped(shortLabel(firstNode[dataset]), (at.width - 44) / LETTER)),
+    h("small", {}, `${kind} · ${where}`),
+  );
+  const row = (/** @type {number} */ node) =>
+    h(
+      "a.row",
+      {
+        class: scene.lit.has(node) && "lit",
+        "aria-current": node === query.node,
+        href: graphHref(node),
+        title: labelOf(node),
+        "data-key": `n${node}`,
+      },
+      h("span", {}, fieldOf(node)),
+      personal.has(node) && icon("personal", "personal data"),
+    );
+  const [isOpen, others] = [query.opened.has(dataset), params.getAll("o").filter((other) => other !== id)];
+  const more = foldedOnPath
+    ? `${folded} more, ${foldedOnPath} on the path`
+    : count(folded, rows.length ? "more column" : "column");
+  const fold = h(
+    "a.fold",
+    {
+      class: foldedOnPath > 0 && "lit",
+      href: changed({ o: isOpen ? others : [...others, id] }),
+      onclick: () => (anchor = card),
+      "data-key": `o${card.id}`,
+    },
+    isOpen ? "fewer columns" : more,
+  );
+  return h(
+    "div.card",
+    {
+      class: `${kind} ${dataset === query.dataset ? "subject" : ""}`,
+      style: boxStyle(at),
+      role: "group",
+      "aria-label": name,
+    },
+    h("div.body", {}, head, rows.map(row), (folded > 0 || isOpen) && fold),
+    SIDES.map((side) => h(`div.tabs.${side}`, {}, cardTabs(card, side, scene))),
+  );
+}
+
+/** What lies beyond a card on one side: datasets that are not drawn, and gaps. @param {Card} card @param {Side} side @param {Scene} scene */
+function cardTabs(card, side, scene) {
+  const [{ id, gaps }, name, hidden] = [datasets[card.dataset], nameOf(card.dataset), card.hidden[side]];
+  const title = `${count(hidden, "more dataset")} ${side}stream of ${name}`;
+  const grown = changed({ x: [...address().params.getAll("x"), side[0] + id] });
+  const expand = h(
+    "a.expand",
+    {
+      href: scene.boxes.length < MOST_CARDS ? grown : href("dataset", { d: id }),
+      onclick: () => (anchor = card),
+      title,
+      "aria-label": title,
+      "data-key": `x${side}${card.id}`,
+    },
+    `+${hidden}`,
+  );
+  const doubt = `${count(gaps[side], "gap")}: what ${side === "up" ? "fills" : "reads"} ${name} is not all known`;
+  const gap = h(
+    "a.gapbox",
+    {
+      href: changed({ gaps: side[0] + id, from: undefined, to: undefined }),
+      title: doubt,
+      "aria-label": doubt,
+      "data-key": `g${side}${card.id}`,
+    },
+    icon("gap"),
+    gaps[side],
+  );
+  return [hidden > 0 && expand, gaps[side] > 0 && gap];
+}

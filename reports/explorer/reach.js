@@ -1,0 +1,55 @@
+// All that is upstream and downstream of a column or a dataset, whatever is drawn of it.
+
+/** Every dataset on one side of the picked one, whichever columns join them. @param {Query} query @param {Side} side @returns {Path} */
+function walkDatasets(query, side) {
+  const hops = new Map([[firstNode[query.dataset], 0]]);
+  /** @type {Set<number>} */
+  const edges = new Set();
+  for (const [node, distance] of hops) {
+    for (const [far, between] of neighbours(datasetOf[node], side, query)) {
+      between.forEach((edge) => edges.add(edge));
+      if (!hops.has(firstNode[far])) hops.set(firstNode[far], distance + 1);
+    }
+  }
+  return {
+    nodes: new Set(),
+    edges,
+    hops,
+    onward: new Set([...edges].map((edge) => firstNode[nearOf(edge, side)])),
+  };
+}
+
+/** The dataset that an edge leaves, on the way to that side. @param {number} edge @param {Side} side */
+function nearOf(edge, side) {
+  return datasetOf[endOf(edge, side === "up" ? "down" : "up")];
+}
+
+/** @param {Query} query @param {Side} side @returns {Reach} */
+function reachOf(query, side) {
+  const path = query.node < 0 ? walkDatasets(query, side) : walk(query, side);
+  const others = [...path.hops.keys()].filter((node) => datasetOf[node] !== query.dataset);
+  const places = grouped(others, (node) => datasetOf[node]);
+  const leaving = [...path.edges].filter((edge) => nearOf(edge, side) !== datasetOf[endOf(edge, side)]);
+  const left = new Set(leaving.map((edge) => nearOf(edge, side)));
+  // One column that nothing fills makes an origin, even where another goes further back.
+  const isEnd = (/** @type {number} */ dataset) =>
+    !left.has(dataset) || (side === "up" && !!places.get(dataset)?.some((node) => !path.onward.has(node)));
+  return { ...path, places, ends: new Set([...places.keys()].filter(isEnd)) };
+}
+
+/** @param {Query} query @returns {Record<Side, Reach>} */
+function reachesOf(query) {
+  return { up: reachOf(query, "up"), down: reachOf(query, "down") };
+}
+
+/** The datasets of both sides, and the picked one. @param {Query} query @param {Record<Side, Reach>} reach */
+function datasetsOn(query, reach) {
+  return new Set([query.dataset, ...reach.up.places.keys(), ...reach.down.places.keys()]);
+}
+
+const END_WORD = { up: "origin", down: "sink" };
+
+/** As in "320 datasets, of which 90 sinks". @param {Side} side @param {number} all @param {number} ends */
+function reachText(side, all, ends) {
+  return all ? `${count(all, "dataset")}, with ${count(ends, END_WORD[side])}` : "none found";
+}
