@@ -78,7 +78,9 @@ class Canvas {
   /** Shows all, or if that would be smaller than `least`, what lies around `centre`. @param {Point} [centre] */
   fit(least = 0.04, centre) {
     const { clientWidth: width, clientHeight: height } = this.element;
-    const scale = Math.max(least, Math.min(1.1, width / this.size.width, height / this.size.height));
+    const whole = Math.min(1.1, scaleIn({ width, height }, this.size));
+    // A little smaller is better than a little cut off.
+    const scale = whole >= least * 0.94 ? whole : least;
     const offset = (/** @type {number} */ room, /** @type {number} */ length, at = length / 2) =>
       length * scale <= room
         ? (room - length * scale) / 2

@@ -1,7 +1,38 @@
 // Paints a scene: cards, folded folders, and the lines between them.
 
-/** About how wide a letter of a box's title is. */
-const LETTER = 7.6;
+const ruler = /** @type {CanvasRenderingContext2D} */ (document.createElement("canvas").getContext("2d"));
+ruler.font = `650 13px ${getComputedStyle(document.body).fontFamily}`;
+
+/** How wide a box must be for this title. @param {string} title */
+function widthFor(title) {
+  return ruler.measureText(title).width + 20;
+}
+
+/** Names of one family differ at their ends, so the middle goes. @param {string} name @param {number} width */
+function clipped(name, width) {
+  const letters = [...name];
+  let text = name;
+  for (let kept = Math.min(letters.length, 100) - 1; kept > 3 && widthFor(text) > width; kept--) {
+    const start = Math.floor(kept / 3);
+    text = [...letters.slice(0, start), "…", ...letters.slice(start - kept)].join("");
+  }
+  return text;
+}
+
+/** A title in one line if it fits, or else in two. @param {string} title @param {number} width */
+function titleLines(title, width) {
+  const pieces = title.split(/(?<=[_./ -])(?![_./ -])/);
+  let taken = 0;
+  while (taken < pieces.length && widthFor(pieces.slice(0, taken + 1).join("")) <= width) taken++;
+  const lines = [pieces.slice(0, taken), pieces.slice(taken)].filter((line) => line.length);
+  return lines.map((line) => h("b", {}, clipped(line.join(""), width)));
+}
+
+/** A title, and a line about it. A long title takes both lines, unless the second must stay. @param {string} title @param {Child} about @param {number} width */
+function titled(title, about, width, keepsAbout = true) {
+  const lines = keepsAbout ? [h("b", {}, clipped(title, width))] : titleLines(title, width);
+  return [lines, lines.length < 2 && h("small", {}, about)];
+}
 
 /** @param {Port} port */
 function portLabel({ box, node }) {
@@ -57,8 +88,22 @@ function paint(query, scene, layout) {
   const boxes = scene.boxes.map((box) =>
     "folder" in box ? drawFolder(box, layout.box(box.id)) : drawCard(box, query, scene, layout.box(box.id)),
   );
+  // Among many lines, those of the box under the pointer or the focus stand out.
+  const single = (/** @type {Box | undefined} */ box) => () =>
+    scene.lines.forEach(({ from, to }, place) =>
+      lines[place].classList.toggle("near", from.box === box || to.box === box),
+    );
+  scene.boxes.forEach((box, place) => {
+    const [enter, leave] = [single(box), single(undefined)];
+    fill(
+      boxes[place],
+      { onpointerenter: enter, onpointerleave: leave, onfocusin: enter, onfocusout: leave },
+      [],
+    );
+  });
   graphCanvas.world.classList.toggle("folded", scene.isFolded);
-  graphCanvas.draw(layout, [lines, labels], [captions, boxes]);
+  const above = svg("svg", { class: "lines", width: 1, height: 1, "aria-hidden": true }, labels);
+  graphCanvas.draw(layout, lines, [captions, boxes, above]);
 }
 
 /** @param {FolderBox} box @param {Point & Size} at */
@@ -73,9 +118,11 @@ function drawFolder({ id, folder, title, members }, at) {
       onclick: () => (anchor = { id, dataset: members[0] }),
       "data-key": id,
     },
-    icon("folder"),
-    h("b", {}, clipped(title, (at.width - 48) / LETTER)),
-    h("small", {}, size, doubted > 0 && [" ", icon("gap", `${doubted} with gaps`)]),
+    titled(
+      title,
+      [icon("folder"), size, doubted > 0 && [" ", icon("gap", `${doubted} with gaps`)]],
+      at.width,
+    ),
   );
   const listed = h(
     "a.listed",
@@ -99,6 +146,7 @@ function drawCard(card, query, scene, at) {
   const { dataset, rows, folded, foldedOnPath } = card;
   const [{ id, kind, system, complete, folder }, name] = [datasets[dataset], nameOf(dataset)];
   const { params } = address();
+  const mark = marks.get(dataset);
   const where = complete
     ? (TABLE_KINDS.includes(kind) && !hasManySystems && folder.split("/").pop()) || system
     : "partly known";
@@ -106,12 +154,15 @@ function drawCard(card, query, scene, at) {
     "a.head",
     {
       href: graphHref(firstNode[dataset]),
-      title: `${kind} ${name}, in ${folderOf(dataset)}`,
+      title: `${kind} ${name}, in ${folderOf(dataset)}${complete ? "" : ". Not all its columns are known"}`,
       "data-key": `d${dataset}`,
     },
-    icon(kind),
-    h("b", {}, clipped(shortLabel(firstNode[dataset]), (at.width - 44) / LETTER)),
-    h("small", {}, `${kind} · ${where}`),
+    titled(
+      shortName(dataset),
+      [icon(kind), mark && mark !== kind ? mark : `${kind} · ${where}`],
+      at.width,
+      !!mark,
+    ),
   );
   const row = (/** @type {number} */ node) =>
     h(

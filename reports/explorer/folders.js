@@ -17,9 +17,14 @@ function filing(dataset) {
     const patterns = [schema && `${schema}.*`, family && `${family}*`];
     return [system, ...folder.split("/"), ...patterns].flatMap((step) => step || []);
   }
-  if (kind !== "endpoint") return [system, kind];
+  if (kind !== "endpoint") return [system, plural(kind)];
   const route = name.replace(/^[A-Z]+ /, "").split("/");
-  return [system, kind, ...route.slice(0, -1).filter(Boolean)];
+  return [system, plural(kind), ...route.slice(0, -1).filter(Boolean)];
+}
+
+/** @param {string} kind */
+function plural(kind) {
+  return { index: "indexes", external: "third parties" }[kind] ?? `${kind}s`;
 }
 
 /** @type {string[][]} */
@@ -33,7 +38,7 @@ function filingOf(dataset) {
 /** The folder under which a list shows a dataset. @param {number} dataset */
 function folderOf(dataset) {
   const { kind, system, folder } = datasets[dataset];
-  if (!TABLE_KINDS.includes(kind)) return `${system} · ${kind}`;
+  if (!TABLE_KINDS.includes(kind)) return `${system} · ${plural(kind)}`;
   return hasManySystems || !folder ? [system, folder].filter(Boolean).join(" · ") : folder;
 }
 
@@ -100,7 +105,10 @@ function folderTitle(folder, others) {
   const rivals = others.map((other) => `/${folderSteps(other).join("/")}`);
   const whole = `/${steps.join("/")}`;
   const endings = steps.map((_, start) => steps.slice(start).join("/")).reverse();
-  const title = endings.find((end) => !rivals.some((rival) => rival !== whole && rival.endsWith(`/${end}`)));
+  // A deep folder's own name says little without its parent's.
+  const title = endings
+    .slice(steps.length > 3 ? 1 : 0)
+    .find((end) => !rivals.some((rival) => rival !== whole && rival.endsWith(`/${end}`)));
   return `${folder.isRest ? "rest of " : ""}${title ?? whole.slice(1)}`;
 }
 

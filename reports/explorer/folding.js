@@ -19,7 +19,7 @@ function foldedScene(query, reach) {
     const { places, ends } = reach[zone.side];
     const members = [...places.keys()].filter((dataset) => ends.has(dataset) === zone.isEnd);
     const title = `${zone.title} · ${members.length.toLocaleString("en")}`;
-    return { title, side: zone.side, boxes: zoneBoxes(zone, members, query, reach[zone.side].nodes) };
+    return { title, side: zone.side, boxes: zoneBoxes(zone, members, query, reach[zone.side]) };
   }).filter((zone) => zone.boxes.length);
   const lines = new Lines();
   const [before, after] = SIDES.map((side) => {
@@ -40,8 +40,8 @@ function foldedScene(query, reach) {
   return { boxes: columns.flatMap((one) => one.boxes), lines: lines.sorted(), lit, isFolded: true, columns };
 }
 
-/** @param {(typeof ZONES)[0]} zone @param {number[]} members @param {Query} query @param {Set<number>} lit @returns {Box[]} */
-function zoneBoxes(zone, members, query, lit) {
+/** @param {(typeof ZONES)[0]} zone @param {number[]} members @param {Query} query @param {Reach} reach @returns {Box[]} */
+function zoneBoxes(zone, members, query, { nodes: lit, hops, places }) {
   if (!members.length) return [];
   const idOf = (/** @type {Folder} */ folder) => `${zone.key}:${folderName(folder)}`;
   const boxesOf = (/** @type {Folder[]} */ folders, asked = query) =>
@@ -67,6 +67,11 @@ function zoneBoxes(zone, members, query, lit) {
     folders = partition([folderWith(members)], most);
     if (fits(folders)) break;
   }
+  // The data flows down a column, as far as folders allow.
+  const depth = (/** @type {Folder} */ { members }) =>
+    members.reduce((sum, dataset) => sum + (hops.get(places.get(dataset)?.[0] ?? -1) ?? 0), 0) /
+    members.length;
+  if (!zone.isEnd) folders.sort((a, b) => (depth(a) - depth(b)) * (zone.side === "up" ? -1 : 1));
   for (const id of query.unfolded) {
     if (folders.length < MOST_CARDS / 2)
       folders = folders.flatMap((one) => (one.members.length > 1 && idOf(one) === id ? unfold(one) : one));

@@ -26,9 +26,10 @@ async function showGraph(params) {
   const key = href("", { from: undefined, to: undefined, gaps: undefined }, params);
   if (isReturn || key !== drawn?.key) {
     const before = isReturn ? undefined : drawn;
+    graphTools.replaceChildren(...filters(query));
     drawn = { key, dataset, node: query.node, ...plan(query) };
     paint(query, drawn.scene, drawn.layout);
-    graphTools.replaceChildren(...filters(query), drawingStatus(query, drawn));
+    graphTools.append(drawingStatus(query, drawn));
     if (before?.dataset !== dataset || before.node !== query.node || !keepAnchor(before, drawn))
       graphCanvas.fit(READABLE, centreOf(drawn.layout.box(`d${dataset}`)));
     anchor = undefined;
@@ -83,16 +84,14 @@ function plan(query) {
   const size = datasetsOn(query, reach).size;
   const whole = (/** @type {Query} */ asked, /** @type {boolean} */ isRoomy) => {
     const scene = wholeScene(asked, reach, isRoomy);
-    const letters = scene.boxes
-      .map(({ members }) => shortLabel(firstNode[members[0]]).length)
-      .sort((a, b) => a - b);
+    const widths = scene.boxes.map(({ members }) => widthFor(shortName(members[0]))).sort((a, b) => a - b);
     // One long name does not widen them all.
-    const wanted = 48 + LETTER * letters[Math.floor((letters.length - 1) * 0.8)];
-    const width = Math.round(Math.max(166, Math.min(isRoomy ? 320 : 166, wanted)));
+    const wanted = widths[Math.ceil((widths.length - 1) * 0.8)] + 1;
+    const width = Math.round(Math.max(isRoomy ? 180 : 160, Math.min(isRoomy ? 320 : 160, wanted)));
     const links = scene.lines.map(
       ({ from, to }) => /** @type {[string, string]} */ ([from.box.id, to.box.id]),
     );
-    return { reach, scene, layout: arrange(scene.boxes, links, { width, between: isRoomy ? 70 : 52, room }) };
+    return { reach, scene, layout: arrange(scene.boxes, links, { width, between: isRoomy ? 70 : 59, room }) };
   };
   if (query.draw === "all" && size <= MOST_CARDS) return whole(query, true);
   const isNear = SIDES.every((side) => neighbours(query.dataset, side, query).length <= STEP);

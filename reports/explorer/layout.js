@@ -9,16 +9,18 @@ const MARGIN = 18;
 const TRACK = 7;
 
 /**
- * @param {{ id: string, height: number }[]} boxes @param {[string, string][]} links
+ * @param {{ id: string, height: number }[]} boxes @param {[from: string, to: string, weight?: number][]} links
  * @param {{ width: number, between: number, room: Size }} shape
  * @returns {Layout}
  */
 function arrange(boxes, links, { width, between, room }) {
   const graph = new dagre.graphlib.Graph();
   const ranker = links.length > 400 ? "longest-path" : "network-simplex";
-  graph.setGraph({ rankdir: "LR", ranksep: between, nodesep: 20, edgesep: 10, ranker });
+  const acyclicer = links.some((link) => link[2]) ? "greedy" : undefined;
+  graph.setGraph({ acyclicer, rankdir: "LR", ranksep: between, nodesep: 20, edgesep: 10, ranker });
   for (const { id, height } of boxes) graph.setNode(id, { width, height });
-  for (const [from, to] of links) if (from !== to) graph.setEdge(from, to, {});
+  for (const [from, to, weight = 1] of links)
+    if (from !== to) graph.setEdge(from, to, { weight: Math.ceil(Math.sqrt(weight)) });
   dagre.layout(graph);
 
   const xs = [...new Set(boxes.map(({ id }) => graph.node(id).x))].sort((a, b) => a - b);

@@ -28,7 +28,7 @@ function lineageRows(query, side, reach) {
       node,
       hops: reach.hops.get(node) ?? 0,
       class: core.classes[surest.get(node) ?? 0],
-      isEnd: isEnd && !reach.onward.has(node),
+      isEnd: reach.endNodes.has(node),
     }));
     const weakest = core.classes.find((name) => fields.some((field) => field.class === name)) ?? "";
     return {
@@ -81,7 +81,7 @@ function showLineage(params) {
         rows.length <= 40 || folders.length === 1,
       );
     };
-    return (!boxSide || side === boxSide) && section(title, list(folders, folder));
+    return (!boxSide || side === boxSide) && section(title, h("div.aligned", {}, list(folders, folder)));
   };
   const graph = href("graph", { box: undefined, q: undefined }, params);
   showList({
@@ -118,7 +118,7 @@ function showLineage(params) {
       h(
         "p.muted",
         {},
-        "No known hop leads into an origin, or out of a sink. ",
+        "No known hop leads into an origin. A sink is where the path ends, or where the data leaves: an endpoint, log, third party or dashboard.  ",
         icon("gap"),
         " marks a dataset where a gap may hide more.",
       ),

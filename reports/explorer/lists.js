@@ -6,6 +6,7 @@ function showDatasets(params) {
   const values = {
     system: (dataset) => [datasets[dataset].system],
     group: (dataset) => [folderName(overviewGroups().of[dataset])],
+    lineage: (dataset) => (withGaps([dataset]) ? ["in doubt"] : []),
     owner: (dataset) => datasets[dataset].owners,
     tag: (dataset) => [...datasets[dataset].tags, ...datasets[dataset].field_tags.map(([, tag]) => tag)],
   };

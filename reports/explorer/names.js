@@ -39,15 +39,11 @@ function nameOf(dataset) {
 
 /** Without the qualifiers that tell nothing apart. @param {number} node */
 function shortLabel(node) {
-  const { last } = nameParts(datasetOf[node]);
-  return byLastName.get(last)?.length === 1 ? labelOf(node, last) : labelOf(node);
+  return labelOf(node, shortName(datasetOf[node]));
 }
 
-/** Names of one family differ at their ends, so the middle goes. @param {string} name @param {number} room */
-function clipped(name, room) {
-  const [letters, kept] = [[...name], Math.floor(room) - 1];
-  const start = Math.floor(kept / 3);
-  return letters.length <= kept + 1
-    ? name
-    : [...letters.slice(0, start), "…", ...letters.slice(start - kept)].join("");
+/** @param {number} dataset */
+function shortName(dataset) {
+  const { last } = nameParts(dataset);
+  return byLastName.get(last)?.length === 1 ? last : datasets[dataset].name;
 }

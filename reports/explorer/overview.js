@@ -1,6 +1,6 @@
 // The first page: systems and their flows, how sure the edges are, and the top gaps.
 
-const GROUP_BOX = { width: 190, height: 50 };
+const GROUP_BOX = { width: 156, height: 60 };
 
 /** The datasets with most neighbours on both sides. @param {number} most */
 function busiest(most) {
@@ -123,9 +123,12 @@ function systemMap() {
   shown.sort((a, b) => isService(b) - isService(a));
   const { box, route, ...size } = arrange(
     shown.map(({ id }) => ({ id, height: GROUP_BOX.height })),
-    links.map((flow) => flow.ends),
-    { width: GROUP_BOX.width, between: 60, room: { width: byId("view").clientWidth - 90, height: 560 } },
+    // Folders feed each other both ways, and the lighter flow is the one to run backwards.
+    links.map(({ ends, edges }) => [...ends, byFolder ? edges.length : undefined]),
+    { width: GROUP_BOX.width, between: 44, room: { width: byId("view").clientWidth - 90, height: 560 } },
   );
+  /** @type {Point[]} */
+  const labelled = [];
   const lines = links.map(({ ends: [from, to], edges }, rank) => {
     const [{ d, middle }, look] = [
       route(from, GROUP_BOX.height / 2, to, GROUP_BOX.height / 2),
@@ -133,6 +136,8 @@ function systemMap() {
     ];
     const title = svg("title", {}, `${count(edges.length, "edge")}, most of them ${look.class}`);
     const weight = `opacity:${0.35 + 0.65 * Math.sqrt(edges.length / links[0].edges.length)}`;
+    const isFree = labelled.every(({ x, y }) => Math.abs(x - middle.x) > 40 || Math.abs(y - middle.y) > 14);
+    if (isFree) labelled.push(middle);
     return [
       svg(
         "path",
@@ -140,18 +145,23 @@ function systemMap() {
         title,
       ),
       rank < 12 &&
+        isFree &&
         svg("text", { class: "label", x: middle.x, y: middle.y - 5 }, edges.length.toLocaleString("en")),
     ];
   });
   const boxes = shown.map(({ id, folder, members }) => {
     const [name, kinds, doubted] = [folderName(folder), kindsOf(members), withGaps(members)];
-    const about = [
-      count(
-        members.length,
-        kinds.length > 1 || ["index", "external"].includes(kinds[0]) ? "dataset" : kinds[0],
-      ),
-      doubted > 0 && [" · ", icon("gap"), ` ${doubted.toLocaleString("en")}`],
-    ];
+    const about = count(
+      members.length,
+      kinds.length > 1 || ["index", "external"].includes(kinds[0]) ? "dataset" : kinds[0],
+    );
+    const doubt = `${doubted.toLocaleString("en")} of the ${about} of ${name} have a gap`;
+    const tab = h(
+      "a.gapbox",
+      { href: href("datasets", { group: name, lineage: "in doubt" }), title: doubt, "aria-label": doubt },
+      icon("gap"),
+      doubted.toLocaleString("en"),
+    );
     return h(
       "div.card.group",
       { class: kinds[0], style: boxStyle(box(id)) },
@@ -162,13 +172,13 @@ function systemMap() {
           "a.head",
           {
             href: href("datasets", { group: name }),
-            title: `${name}: ${count(members.length, "dataset")}, ${doubted} with gaps`,
+            title: name,
           },
-          icon(kinds[0]),
-          h("b", {}, folderTitle(folder, folders)),
-          h("small", {}, about),
+          titleLines(folderTitle(folder, folders), GROUP_BOX.width),
+          h("small", {}, icon(kinds[0]), about),
         ),
       ),
+      doubted > 0 && h("div.tabs.down", {}, tab),
     );
   });
   const isWhole = shown.length === all.size && links.length === flows.size;

@@ -1,5 +1,8 @@
 // All that is upstream and downstream of a column or a dataset, whatever is drawn of it.
 
+/** Here the data leaves, so these are sinks even if it also goes on. */
+const OUTLETS = ["endpoint", "log", "external", "exposure"];
+
 /** Every dataset on one side of the picked one, whichever columns join them. @param {Query} query @param {Side} side @returns {Path} */
 function walkDatasets(query, side) {
   const hops = new Map([[firstNode[query.dataset], 0]]);
@@ -32,9 +35,12 @@ function reachOf(query, side) {
   const leaving = [...path.edges].filter((edge) => nearOf(edge, side) !== datasetOf[endOf(edge, side)]);
   const left = new Set(leaving.map((edge) => nearOf(edge, side)));
   // One column that nothing fills makes an origin, even where another goes further back.
-  const isEnd = (/** @type {number} */ dataset) =>
-    !left.has(dataset) || (side === "up" && !!places.get(dataset)?.some((node) => !path.onward.has(node)));
-  return { ...path, places, ends: new Set([...places.keys()].filter(isEnd)) };
+  const isEnd = (/** @type {number} */ node) =>
+    side === "up"
+      ? !path.onward.has(node) || !left.has(datasetOf[node])
+      : !left.has(datasetOf[node]) || OUTLETS.includes(datasets[datasetOf[node]].kind);
+  const endNodes = new Set(others.filter(isEnd));
+  return { ...path, places, endNodes, ends: new Set([...endNodes].map((node) => datasetOf[node])) };
 }
 
 /** @param {Query} query @returns {Record<Side, Reach>} */
@@ -49,7 +55,7 @@ function datasetsOn(query, reach) {
 
 const END_WORD = { up: "origin", down: "sink" };
 
-/** As in "320 datasets, of which 90 sinks". @param {Side} side @param {number} all @param {number} ends */
+/** As in "320 datasets, with 90 sinks". @param {Side} side @param {number} all @param {number} ends */
 function reachText(side, all, ends) {
   return all ? `${count(all, "dataset")}, with ${count(ends, END_WORD[side])}` : "none found";
 }

@@ -163,6 +163,8 @@ interface Reach extends Path {
   places: Map<number, number[]>;
   /** The datasets that are origins, or sinks. */
   ends: Set<number>;
+  /** The nodes that make them so. */
+  endNodes: Set<number>;
 }
 
 interface Folder {
