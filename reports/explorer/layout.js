@@ -55,7 +55,7 @@ function arrange(boxes, links, { width, between, room }) {
   const box = (/** @type {string} */ id) => ({ ...at(slotOf(id)), width, height: slotOf(id).height });
   /** @type {Layout["route"]} */
   const route = (from, fromY, to, toY) => {
-    const [a, b, way] = [box(from), box(to), wayOf.get(`${from} ${to}`)];
+    const [a, way] = [box(from), wayOf.get(`${from} ${to}`)];
     if (!way) return loop(a.x + width, a.y + fromY - 5, a.y + toY + 5, 30);
     // A line that runs back leaves on the left, a little below those that run forward.
     const [exit, drop] = way.to.rank > way.from.rank ? [width, 0] : [0, 7];

@@ -3,7 +3,18 @@ import { execFileSync } from "node:child_process";
 import fs from "node:fs";
 import path from "node:path";
 import { pathToFileURL } from "node:url";
-import { box, find, graph, heading, isWithin, redrawn, savedCsv, smallestText, text } from "./actions.js";
+import {
+  back,
+  box,
+  find,
+  graph,
+  heading,
+  isWithin,
+  redrawn,
+  savedCsv,
+  smallestText,
+  text,
+} from "./actions.js";
 import { HOSTILE, SHOP, browserTest, fieldtrace, repository, scratch, site } from "./support.js";
 
 const EMAIL = graph("table:db/public.users", "email");
@@ -35,7 +46,7 @@ browserTest("search, selection, evidence, a shared link and the back button", as
     await page.locator('a.edge[aria-label*="email_hash: hash"]').click();
     await heading(page, "Evidence");
     shared = page.url();
-    await page.goBack();
+    await back(page);
     await heading(page, "email_hash");
   });
   await visit(shared, async (page) => {
@@ -151,7 +162,7 @@ browserTest("hostile names are text in the explorer and in the report", async (v
     await page.getByRole("link", { name: "List them all" }).click();
     await page.getByRole("searchbox").waitFor();
     await isText(page);
-    await page.goBack();
+    await back(page);
     await page.getByRole("link", { name: "Open the dataset's page" }).click();
     await heading(page, "Consumers");
     await isText(page);
@@ -210,7 +221,7 @@ browserTest(
       await page.locator(".gapbox").first().click();
       await heading(page, "Datasets");
       assert.equal(await page.locator("tbody tr").count(), Number(doubted));
-      await page.goBack();
+      await back(page);
       await page.getByRole("link", { name: "inferred" }).click();
       await heading(page, "Edges");
       assert.deepEqual(new Set(await page.locator("td .stroke").allInnerTexts()), new Set(["inferred"]));

@@ -2,7 +2,18 @@
 
 import assert from "node:assert/strict";
 import fs from "node:fs";
-import { find, graph, heading, isWithin, redrawn, savedCsv, smallestText, text } from "./actions.js";
+import {
+  back,
+  find,
+  graph,
+  heading,
+  isWithin,
+  printedPages,
+  redrawn,
+  savedCsv,
+  smallestText,
+  text,
+} from "./actions.js";
 import { AREAS, largeProject, range } from "./project.js";
 import { browserTest, fieldtrace, repository, site } from "./support.js";
 
@@ -29,7 +40,10 @@ browserTest("the list and its CSV hold all that trace finds, with origins and si
     await page.getByRole("link", { name: "List them all" }).click();
     await heading(page, "Upstream: 2 datasets, with 1 origin");
     await heading(page, "Downstream: 320 datasets, with 249 sinks");
-    assert.equal(await text(page, 'summary:has-text("models/exports")'), "models/exports 9 datasets 9 sinks");
+    assert.equal(
+      await text(page, 'summary:has-text("models/exports")'),
+      "warehouse · models/exports 9 datasets 9 sinks",
+    );
     const rows = await savedCsv(page);
     const { edges } = JSON.parse(fieldtrace("trace", `${HUB}.id`, "-C", root, "--format", "json"));
     const traced = edges.flatMap((edge) => [edge.from, edge.to]).filter((end) => end.dataset !== HUB);
@@ -65,7 +79,7 @@ browserTest("the drawing folds folders, and always holds every dataset of the pa
 
     await page.getByRole("link", { name: /^List the 34 datasets of .*marts\/sales/ }).click();
     await heading(page, "Downstream: 34 datasets, with 34 sinks");
-    await page.goBack();
+    await back(page);
     for (const left of [34, 26, 18, 10, 2]) {
       const folder = page.locator(`.folder .head[title*="marts/sales"][title$=" ${left} datasets"]`);
       await redrawn(page, () => folder.press("Enter"));
@@ -152,7 +166,7 @@ browserTest("Back returns to the same scrolling, open sections and focus", (visi
     assert.ok(top > 500);
     await link.press("Enter");
     await heading(page, "Consumers");
-    await page.goBack();
+    await back(page);
     await link.waitFor();
     assert.deepEqual([await scrolled("main"), await focused(page)], [top, "mart_243"]);
 
@@ -168,7 +182,7 @@ browserTest("Back returns to the same scrolling, open sections and focus", (visi
     ];
     const before = await state();
     await redrawn(page, () => hop.press("Enter"));
-    await redrawn(page, () => page.goBack());
+    await redrawn(page, () => back(page));
     assert.deepEqual(await state(), before);
   }),
 );
@@ -176,13 +190,10 @@ browserTest("Back returns to the same scrolling, open sections and focus", (visi
 browserTest("printing gives the whole list, on many pages", (visit) =>
   visit(LIST, async (page) => {
     await heading(page, "Downstream: 320 datasets, with 249 sinks");
-    const pdf = (await printed(page)).toString("latin1");
-    assert.ok(pdf.match(/\/Type\s*\/Page\b/g).length > 8);
+    assert.ok((await printedPages(page)) > 8);
     assert.equal(await page.locator("tbody tr").count(), 322);
   }),
 );
-
-const printed = (page) => page.pdf();
 
 const wide = (() => {
   const columns = range(30).map((n) => `a_column_with_a_long_name_${n}`);

@@ -38,6 +38,8 @@ export function site(root) {
   return pathToFileURL(path.join(folder, "index.html")).href;
 }
 
+export const DOWNLOADS = scratch();
+
 function program(...names) {
   const paths = names.flatMap((name) =>
     process.env.PATH.split(path.delimiter).map((folder) => path.join(folder, name)),
@@ -48,6 +50,7 @@ function program(...names) {
 const LAUNCHERS = {
   chromium: () =>
     chromium.launch({
+      downloadsPath: DOWNLOADS,
       executablePath: process.env.CHROMIUM ?? program("chromium"),
       args: [
         "--disable-background-networking",
@@ -57,9 +60,11 @@ const LAUNCHERS = {
       ],
     }),
   // This channel drives an ordinary Firefox over WebDriver BiDi, in a profile with no telemetry.
+  // Playwright 1.66 sends a command that Firefox ESR 153 lacks, so try both before raising its version.
   firefox: () =>
     firefox.launch({
       channel: "moz-firefox",
+      downloadsPath: DOWNLOADS,
       executablePath: process.env.FIREFOX ?? program("firefox-esr", "firefox"),
       firefoxUserPrefs: { "network.dns.disabled": true, "network.captive-portal-service.enabled": false },
     }),
