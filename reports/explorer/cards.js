@@ -49,7 +49,7 @@ function routeOf({ from, to }, layout) {
   return layout.route(from.box.id, from.y, to.box.id, to.y);
 }
 
-/** @param {Query} query @param {Scene} scene @param {Layout} layout */
+/** Gives the element of each box. @param {Query} query @param {Scene} scene @param {Layout} layout */
 function paint(query, scene, layout) {
   /** @type {Child[]} */
   const labels = [];
@@ -104,18 +104,23 @@ function paint(query, scene, layout) {
   graphCanvas.world.classList.toggle("folded", scene.isFolded);
   const above = svg("svg", { class: "lines", width: 1, height: 1, "aria-hidden": true }, labels);
   graphCanvas.draw(layout, lines, [captions, boxes, above]);
+  return boxes;
 }
 
 /** @param {FolderBox} box @param {Point & Size} at */
-function drawFolder({ id, folder, title, members }, at) {
+function drawFolder(box, at) {
+  const { id, folder, title, members, canUnfold } = box;
   const [{ params }, name, doubted] = [address(), folderName(folder) || title, withGaps(members)];
   const size = count(members.length, "dataset");
+  const list = lineageHref({ box: id, u: params.getAll("u") });
   const head = h(
     "a.head",
     {
-      href: changed({ u: [...params.getAll("u"), id], draw: "folded", from: undefined, to: undefined }),
-      title: `Unfold ${name}: ${size}${doubted ? `, ${doubted} with gaps` : ""}`,
-      onclick: () => (anchor = { id, dataset: members[0] }),
+      href: canUnfold
+        ? changed({ u: [...params.getAll("u"), id], draw: "folded", from: undefined, to: undefined })
+        : list,
+      title: `${canUnfold ? "Unfold" : "List"} ${name}: ${size}${doubted ? `, ${doubted} with gaps` : ""}`,
+      onclick: () => (anchor = box),
       "data-key": id,
     },
     titled(
@@ -127,7 +132,7 @@ function drawFolder({ id, folder, title, members }, at) {
   const listed = h(
     "a.listed",
     {
-      href: lineageHref({ box: id, u: params.getAll("u") }),
+      href: list,
       "aria-label": `List the ${size} of ${name}`,
       "data-key": `list ${id}`,
     },
@@ -149,7 +154,7 @@ function drawCard(card, query, scene, at) {
   const mark = marks.get(dataset);
   const where = complete
     ? (TABLE_KINDS.includes(kind) && !hasManySystems && folder.split("/").pop()) || system
-    : "partly known";
+    : "partial";
   const head = h(
     "a.head",
     {

@@ -1,7 +1,7 @@
 // Draws a lineage of any size in five columns, by folding folders into single boxes. No dataset is left out.
 
-/** A column of boxes is kept to this height, until the reader unfolds it. */
-const STACK = { height: 690, beside: 14 };
+/** A column of boxes is kept to this height, until the reader unfolds it. Past `most` boxes it unfolds no further. */
+const STACK = { height: 690, beside: 14, most: 75 };
 
 /** @type {{ key: string, title: string, side: Side, isEnd: boolean }[]} */
 const ZONES = [
@@ -19,7 +19,7 @@ function foldedScene(query, reach) {
     const { places, ends } = reach[zone.side];
     const members = [...places.keys()].filter((dataset) => ends.has(dataset) === zone.isEnd);
     const title = `${zone.title} · ${members.length.toLocaleString("en")}`;
-    return { title, side: zone.side, boxes: zoneBoxes(zone, members, query, reach[zone.side]) };
+    return { ...zone, title, boxes: zoneBoxes(zone, members, query, reach[zone.side]) };
   }).filter((zone) => zone.boxes.length);
   const lines = new Lines();
   const [before, after] = SIDES.map((side) => {
@@ -36,7 +36,7 @@ function foldedScene(query, reach) {
     }
     return own;
   });
-  const columns = [...before, { title: "", boxes: [subject] }, ...after];
+  const columns = [...before, { key: "", title: "", boxes: [subject] }, ...after];
   return { boxes: columns.flatMap((one) => one.boxes), lines: lines.sorted(), lit, isFolded: true, columns };
 }
 
@@ -57,7 +57,14 @@ function zoneBoxes(zone, members, query, { nodes: lit, hops, places }) {
         folder,
         folders.filter((other) => other.members.length > 1),
       );
-      return { id: idOf(folder), folder, title, members, height: CARD.head };
+      return {
+        id: idOf(folder),
+        folder,
+        title,
+        members,
+        height: CARD.head,
+        canUnfold: folders.length < STACK.most,
+      };
     });
   // Opening a card must not refold what is around it.
   const fits = (/** @type {Folder[]} */ folders) =>
@@ -73,7 +80,7 @@ function zoneBoxes(zone, members, query, { nodes: lit, hops, places }) {
     members.length;
   if (!zone.isEnd) folders.sort((a, b) => (depth(a) - depth(b)) * (zone.side === "up" ? -1 : 1));
   for (const id of query.unfolded) {
-    if (folders.length < MOST_CARDS / 2)
+    if (folders.length < STACK.most)
       folders = folders.flatMap((one) => (one.members.length > 1 && idOf(one) === id ? unfold(one) : one));
   }
   return boxesOf(folders);

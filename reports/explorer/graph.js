@@ -12,7 +12,7 @@ const graphPage = h(
 );
 /** What is drawn now. @type {(Drawing & { key: string, dataset: number, node: number }) | undefined} */
 let drawn;
-/** The box that was last pressed, which stays where it is. @type {{ id: string, dataset: number } | undefined} */
+/** The box that was last pressed, which stays where it is. @type {Box | undefined} */
 let anchor;
 
 /** @param {URLSearchParams} params */
@@ -28,10 +28,13 @@ async function showGraph(params) {
     const before = isReturn ? undefined : drawn;
     graphTools.replaceChildren(...filters(query));
     drawn = { key, dataset, node: query.node, ...plan(query) };
-    paint(query, drawn.scene, drawn.layout);
+    const elements = paint(query, drawn.scene, drawn.layout);
     graphTools.append(drawingStatus(query, drawn));
-    if (before?.dataset !== dataset || before.node !== query.node || !keepAnchor(before, drawn))
-      graphCanvas.fit(READABLE, centreOf(drawn.layout.box(`d${dataset}`)));
+    const isSame = before?.dataset === dataset && before.node === query.node;
+    const heirs = isSame && anchor && before.scene.boxes.includes(anchor) ? heirsOf(anchor, drawn.scene) : [];
+    visit.heir = elements[drawn.scene.boxes.indexOf(heirs[0])]?.querySelector(".head");
+    if (before && anchor && heirs.length) keepInPlace(before.layout.box(anchor.id), heirs, drawn);
+    else graphCanvas.fit(READABLE, centreOf(drawn.layout.box(`d${dataset}`)));
     anchor = undefined;
   }
   const [asked, { scene, layout, reach }] = [location.hash, drawn];
@@ -108,17 +111,21 @@ function plan(query) {
   return { reach, scene, layout: stack(scene.columns ?? [], room) };
 }
 
-/** Moves the new drawing so that the pressed box stays under the pointer. @param {Drawing} before @param {Drawing} now */
-function keepAnchor(before, now) {
-  const [id, dataset] = [anchor?.id, anchor?.dataset ?? -1];
-  const old = before.scene.boxes.find((box) => box.id === id);
-  const heirs = now.scene.boxes.filter((box) => box.members.includes(dataset));
-  const heir = heirs.find((box) => box.id === id) ?? heirs[0];
-  if (!old || !heir) return false;
-  if (now.scene.isFolded && scaleIn(graphCanvas.room(), now.layout) >= READABLE) return false;
-  const [from, to, { x, y, scale }] = [before.layout.box(old.id), now.layout.box(heir.id), graphCanvas];
-  graphCanvas.move(x + (from.x - to.x) * scale, y + (from.y - to.y) * scale);
-  return true;
+/** The boxes that hold what this one held. @param {Box} old @param {Scene} scene */
+function heirsOf(old, scene) {
+  if (!("folder" in old)) return scene.boxes.filter((box) => box.id === old.id);
+  const column = scene.columns?.find(({ key }) => old.id.startsWith(`${key}:`));
+  return column?.boxes.filter((box) => old.members.includes(box.members[0])) ?? [];
+}
+
+/** Keeps the pressed box under the pointer, unless what it unfolds would be out of sight. @param {Point} from @param {Box[]} heirs @param {Drawing} drawing */
+function keepInPlace(from, heirs, { scene, layout }) {
+  if (scene.isFolded && scaleIn(graphCanvas.room(), layout) >= READABLE)
+    return graphCanvas.fit(READABLE, centreOf(layout.box(heirs[0].id)));
+  const [first, last] = [heirs[0], heirs[heirs.length - 1]].map(({ id }) => layout.box(id));
+  const { x, y, scale } = graphCanvas;
+  graphCanvas.move(x + (from.x - first.x) * scale, y + (from.y - first.y) * scale);
+  if (first.y !== last.y) graphCanvas.bring(first, last, first);
 }
 
 /** @param {Point & Size} box */

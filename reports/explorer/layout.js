@@ -70,6 +70,7 @@ function arrange(boxes, links, { width, between, room }) {
       else pen.bend(entry);
       if (slot !== way.to) pen.run(x + exit);
     }
+    pen.middle.y += drop * 2.5;
     return pen;
   };
   return { box, route, ...size };

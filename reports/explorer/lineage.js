@@ -48,7 +48,7 @@ function lineageRows(query, side, reach) {
 /** @param {URLSearchParams} params */
 function showLineage(params) {
   const query = queryOf(datasetIn(params), params);
-  const [reach, subject] = [reachesOf(query), labelOf(subjectOf(query))];
+  const [reach, subject] = [reachesOf(query), shortLabel(subjectOf(query))];
   const scene = params.has("box") ? foldedScene(query, reach) : undefined;
   const box = scene?.boxes.find((one) => one.id === params.get("box"));
   const boxSide = ZONES.find((zone) => box?.id.startsWith(`${zone.key}:`))?.side;

@@ -192,6 +192,7 @@ interface FolderBox {
   id: string;
   folder: Folder;
   title: string;
+  canUnfold: boolean;
   members: number[];
   height: number;
 }
@@ -215,7 +216,7 @@ interface Scene {
   lit: Set<number>;
   isFolded: boolean;
   /** The same boxes, if it is folded. */
-  columns?: { title: string; boxes: Box[] }[];
+  columns?: { key: string; title: string; boxes: Box[] }[];
 }
 
 /** The place of a box or a lane, before the columns are wrapped. */
@@ -234,5 +235,7 @@ type Drawing = { reach: Record<Side, Reach>; scene: Scene; layout: Layout };
 interface Visit {
   page?: { title: string; element: HTMLElement };
   panel?: HTMLElement;
+  /** What took the place of the box that was pressed. */
+  heir?: Element | null;
   left?: { scroll: number[]; camera: Point & { scale: number }; focus: Element | null };
 }

@@ -39,7 +39,8 @@ function refocus(before) {
   if (![before, document.body, view].includes(document.activeElement)) return;
   const earlier = twin(visit.left?.focus);
   const isEvidence = graphPanel.querySelector(".back") && before?.matches(".hop, .edge, .gapbox, .canvas");
-  const target = earlier ?? (isEvidence ? null : twin(before)) ?? view.querySelector(".panel h1") ?? view;
+  const target =
+    earlier ?? (isEvidence ? null : twin(before)) ?? visit.heir ?? view.querySelector(".panel h1") ?? view;
   if (target instanceof HTMLElement)
     target.focus({ preventScroll: !!earlier || !graphPanel.contains(target) || target.matches("h1") });
 }

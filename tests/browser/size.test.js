@@ -84,6 +84,7 @@ browserTest("the drawing folds folders, and always holds every dataset of the pa
       const folder = page.locator(`.folder .head[title*="marts/sales"][title$=" ${left} datasets"]`);
       await redrawn(page, () => folder.press("Enter"));
       assert.equal(await drawn(page), 323);
+      assert.ok(await isWithin(page, ".head:focus", ".canvas"));
     }
     assert.equal(await page.locator('.folder .head[title*="marts/sales"]').count(), 0);
 

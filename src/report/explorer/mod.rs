@@ -121,6 +121,7 @@ pub fn files(title: &str, verdict: &CheckResult, privacy: &Privacy) -> Vec<Gener
         "evidence.js",
         "inspect.js",
         "groups.js",
+        "map.js",
         "overview.js",
         "dataset.js",
         "filter.js",
