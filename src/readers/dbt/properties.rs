@@ -183,8 +183,8 @@ fn unique_strings(list: Option<&Yaml>) -> Vec<Text> {
 }
 
 pub fn data_type(written: &str) -> Option<Type> {
-    let is_template = written.contains("{{") || written.contains("{%");
-    (!is_template).then(|| Type::named(written.trim().to_lowercase()))
+    let is_unrendered = ["{{", "{%", "${"].iter().any(|start| written.contains(start));
+    (!is_unrendered).then(|| Type::named(written.trim().to_lowercase()))
 }
 
 fn owners(manifest: &Manifest, node: &Node, meta: Option<&Yaml>, group: Option<&str>) -> Vec<Text> {
