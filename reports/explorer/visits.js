@@ -39,8 +39,10 @@ function refocus(before) {
   if (![before, document.body, view].includes(document.activeElement)) return;
   const earlier = twin(visit.left?.focus);
   const isEvidence = graphPanel.querySelector(".back") && before?.matches(".hop, .edge, .gapbox, .canvas");
+  // The twin of an unfolded folder is what is left of it, which may be far below.
+  const skipsTwin = isEvidence || (visit.heir && before?.matches(".folder .head"));
   const target =
-    earlier ?? (isEvidence ? null : twin(before)) ?? visit.heir ?? view.querySelector(".panel h1") ?? view;
+    earlier ?? (skipsTwin ? null : twin(before)) ?? visit.heir ?? view.querySelector(".panel h1") ?? view;
   if (target instanceof HTMLElement)
     target.focus({ preventScroll: !!earlier || !graphPanel.contains(target) || target.matches("h1") });
 }
