@@ -2,10 +2,9 @@
 
 use std::ops::ControlFlow;
 
-use rustc_hash::{FxHashMap, FxHashSet};
-use sqlparser::ast::{Expr, Ident, Select, SelectItem, TableFactor};
+use rustc_hash::FxHashMap;
+use sqlparser::ast::{Expr, SelectItem};
 
-use super::expr::implicit_name;
 use super::visit;
 
 #[derive(Clone, Copy, PartialEq)]
@@ -22,6 +21,15 @@ fn for_each_part(item: &SelectItem, mut each: impl FnMut(&Expr)) {
             ControlFlow::Continue(())
         });
     }
+}
+
+pub fn gives_alias(item: &SelectItem, name: &str) -> bool {
+    let mut is_given = matches!(item, SelectItem::ExprWithAlias { alias, .. } if alias.value.eq_ignore_ascii_case(name));
+    for_each_part(item, |part| {
+        is_given |=
+            matches!(part, Expr::Named { name: own, .. } if own.value.eq_ignore_ascii_case(name));
+    });
+    is_given
 }
 
 /// The positions of the items, each after those whose aliases it names. `None` if two name each other.
@@ -58,24 +66,4 @@ pub fn aliases_first(items: &[SelectItem]) -> Option<Vec<usize>> {
         progress[place] = next;
     }
     Some(order)
-}
-
-/// A name in an ARRAY JOIN that the select list gives to something else, and that so means no column.
-pub fn alias_in_array_join(select: &Select) -> Option<&Ident> {
-    let factors = select.from.iter().flat_map(|tree| &tree.joins).map(|join| &join.relation);
-    let mut named = FxHashSet::default();
-    for factor in factors.filter(|factor| !matches!(factor, TableFactor::Derived { .. })) {
-        _ = visit::expressions(factor, |part| {
-            if let Expr::Identifier(name) = part {
-                named.insert(name.value.clone());
-            }
-            ControlFlow::Continue(())
-        });
-    }
-    select.projection.iter().find_map(|item| match item {
-        SelectItem::ExprWithAlias { expr, alias } if named.contains(&alias.value) => {
-            implicit_name(expr).is_none_or(|own| own.value != alias.value).then_some(alias)
-        }
-        _ => None,
-    })
 }

@@ -5,7 +5,7 @@ use sqlparser::ast::{
     SelectItemQualifiedWildcardKind as Starred, SetExpr, TopQuantity, ValueTableMode,
 };
 
-use super::aliases::{alias_in_array_join, aliases_first};
+use super::aliases::{aliases_first, gives_alias};
 use super::expr::implicit_name;
 use super::graph::{Derivation, GraphNode};
 use super::outline::Label;
@@ -13,9 +13,9 @@ use super::relation::{Column, Grouping, OuterScope, Relation, RowDeps, Scope, Sl
 use super::rows::grouping;
 use super::value_info::Digest;
 use super::{Binder, ResultUse, modifiers};
-use crate::ledger::GapCode;
 use crate::ledger::Transform::{self, Filter, Group, Sort};
 use crate::ledger::outline::PartKind;
+use crate::ledger::{Class, GapCode};
 use crate::limits;
 use crate::sql::dialect::AliasVisibility;
 use crate::sql::rewrite::marker;
@@ -40,12 +40,6 @@ impl<'a> Binder<'a> {
         let (mut sources, late_joins) = self.bind_from(&select.from, outer);
         if self.dialect.aliases.join != AliasVisibility::Never {
             self.reclassify_alias_gaps(known, &select.projection);
-        }
-        if self.dialect.aliases.later_items
-            && let Some(name) = alias_in_array_join(select)
-        {
-            let node = self.unsupported(self.offset_of(name), "a select alias in ARRAY JOIN");
-            sources.add_row_dependency(RowDeps { node, digest: Digest::default() });
         }
         for view in &select.lateral_views {
             self.bind_lateral_view(view, &mut sources, outer);
@@ -175,7 +169,7 @@ impl<'a> Binder<'a> {
     /// unresolved.
     fn reclassify_alias_gaps(&mut self, first: usize, items: &[SelectItem]) {
         for gap in self.gaps[first..].iter_mut().map(|pending_gap| &mut pending_gap.gap) {
-            let is_it = |item: &SelectItem| matches!(item, SelectItem::ExprWithAlias { alias, .. } if gap.field.as_ref().is_some_and(|name| name.eq_ignore_ascii_case(&alias.value)));
+            let is_it = |item| gap.field.as_ref().is_some_and(|name| gives_alias(item, name));
             if gap.code == GapCode::Unresolved && items.iter().any(is_it) {
                 (gap.code, gap.field) = (GapCode::Unsupported, None);
                 gap.message = "a select alias as an argument in FROM is not followed".into();
@@ -194,7 +188,10 @@ impl<'a> Binder<'a> {
         let mut unnamed = 0;
         let order =
             if self.dialect.aliases.later_items { aliases_first(items) } else { Some(Vec::new()) };
-        // Aliases that name each other mean the input's columns.
+        // Aliases that name each other mostly mean the input's columns, but engines are not consistent.
+        let doubt =
+            order.is_none().then(|| self.unsupported(self.start, "aliases that name each other"));
+        self.row_makers.extend(doubt);
         let visibility =
             if order.is_some() { self.dialect.aliases.select } else { AliasVisibility::Last };
         let order = order.unwrap_or_default();
@@ -248,6 +245,12 @@ impl<'a> Binder<'a> {
             }
             if !order.is_empty() {
                 places.resize(slots.len(), place);
+            }
+        }
+        for slot in slots.iter_mut().filter(|_| doubt.is_some()) {
+            if let Slot::Column(column) = slot {
+                let node = self.merge([column.node], Derivation::COPY.at_most(Class::Inferred));
+                std::rc::Rc::make_mut(column).node = node;
             }
         }
         if order.is_sorted() {

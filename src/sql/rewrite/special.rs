@@ -2,6 +2,7 @@
 
 use sqlparser::tokenizer::{Token, TokenWithSpan};
 
+use super::spans::{around_open_bracket, find, items};
 use super::{
     Edit, NamedRule, Tokens, delete_tokens, follows, group_length, is, marker, name_length,
     same_level, starts_with, token_at, word, words,
@@ -141,8 +142,50 @@ fn piped_from(done: &Tokens, rest: &Tokens, _: &Dialect) -> Option<Edit> {
         .then(|| Edit::new(1, words(&rest[0], "select * from")))
 }
 
+/// The value with what each alias of the select list stands for, unless that is made of `own`, the value's alias.
+fn with_select_aliases(
+    value: Vec<TokenWithSpan>,
+    done: &Tokens,
+    own: &TokenWithSpan,
+) -> Vec<TokenWithSpan> {
+    let query = around_open_bracket(done).map_or(done, |(_, inside)| inside);
+    let select = same_level(query).find(|token| is(token, "select"));
+    let start =
+        query.iter().rposition(|token| select.is_some_and(|select| std::ptr::eq(token, select)));
+    let list = &query[start.map_or(query.len(), |start| start + 1)..];
+    let list =
+        &list[usize::from(starts_with(list, &["distinct"]))
+            ..find(list, |at| is(&at[0], "from")).unwrap_or(list.len())];
+    let aliases = items(list);
+    let meaning = |name: &TokenWithSpan| {
+        aliases.iter().find_map(|item| match item {
+            [value @ .., r#as, alias] if is(r#as, "as") && alias.token == name.token => {
+                value.iter().all(|token| token.token != own.token).then_some(value)
+            }
+            _ => None,
+        })
+    };
+    let (mut all, mut subquery_end) = (Vec::new(), 0);
+    for (index, token) in value.iter().enumerate() {
+        if index >= subquery_end && starts_with(&value[index..], &["(", "select"]) {
+            subquery_end = index + group_length(&value[index..]).unwrap_or(0);
+        }
+        let is_bare = index >= subquery_end
+            && !follows(&value[..index], &[".", "as"])
+            && !follows(&value[..value.len().min(index + 2)], &[".", "("]);
+        match meaning(token).filter(|_| is_bare && super::budget::is_left()) {
+            Some(meant) => {
+                super::budget::spend(super::budget::COPY * meant.len());
+                all.extend([&words(token, "("), meant, &words(token, ")")].concat())
+            }
+            None => all.push(token.clone()),
+        }
+    }
+    all
+}
+
 /// `array join a as x, b` is `cross join unnest(a) as x (x)`: without an alias, `b` keeps its lineage.
-fn array_join(_: &Tokens, rest: &Tokens, dialect: &Dialect) -> Option<Edit> {
+fn array_join(done: &Tokens, rest: &Tokens, dialect: &Dialect) -> Option<Edit> {
     const ENDS: &[&str] = &[
         "where",
         "prewhere",
@@ -191,7 +234,7 @@ fn array_join(_: &Tokens, rest: &Tokens, dialect: &Dialect) -> Option<Edit> {
                 with.extend(
                     [
                         words(&rest[0], "cross join unnest ("),
-                        super::rewrite(value.to_vec(), dialect),
+                        with_select_aliases(super::rewrite(value.to_vec(), dialect), done, alias),
                         named.concat(),
                     ]
                     .concat(),

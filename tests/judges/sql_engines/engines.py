@@ -90,7 +90,7 @@ class MySQL(Engine):
         self.cursor = pymysql.connect(unix_socket=os.environ["MYSQL_SOCKET"], user="root", autocommit=True).cursor()
 
     def reset(self) -> None:
-        for sql in ["drop database if exists judged", "create database judged", "use judged"]:
+        for sql in ["set autocommit = 1", "drop database if exists judged", "create database judged", "use judged"]:
             self.run(sql)
 
     def execute(self, sql: str) -> Rows:

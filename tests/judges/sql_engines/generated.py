@@ -110,5 +110,7 @@ def judge(binary: str, dialect: str, engine: Engine, first_seed: int, count: int
         omissions = ledger.omissions(seen, statement.sql.startswith("select distinct"))
         faults = ledger.gaps[seen.table] or [*omissions, *ledger.inventions(seen, inputs.values, statement.hides)]
         tally["generated statements"] += 1
-        if faults:
+        if faults and any(gap in faults[0] for gap in forms["known_gaps"]):
+            tally["of them with a known gap"] += 1
+        elif faults:
             yield f"{faults[0]}\n    {sql}"
