@@ -152,7 +152,11 @@ impl<'g, 'a> Walker<'g, 'a> {
                             .filter(is_opaque)
                             .filter(|input| input.node != NodeId::CONSTANT)
                     };
-                    let is_guess = (visit.path != 0 || visit.is_partial) && opaque().count() > 1;
+                    // Of a computed map, even a single input may be in the keys alone.
+                    let is_computed =
+                        |input: &Input| input.derivation.transform == Transform::Compute;
+                    let is_guess = visit.path != 0 && opaque().count() > 1
+                        || visit.is_partial && opaque().any(is_computed);
                     for input in inputs.iter() {
                         if is_guess && !input.derivation.whole {
                             let derivation = input.derivation.at_most(Class::Inferred);
