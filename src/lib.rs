@@ -23,6 +23,7 @@ mod jinja;
 pub mod ledger;
 mod limits;
 mod link;
+mod mcp;
 mod readers;
 mod repo;
 mod report;

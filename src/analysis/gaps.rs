@@ -3,7 +3,6 @@
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 
-use petgraph::graphmap::DiGraphMap;
 use petgraph::visit::{Dfs, Visitable};
 use serde::Serialize;
 
@@ -33,21 +32,13 @@ pub fn by_cause<'l>(ledger: &'l Ledger, gaps: impl IntoIterator<Item = &'l Gap>)
     for gap in gaps {
         groups.entry(gap.root_cause()).or_default().push(gap);
     }
-    let mut graph = DiGraphMap::<usize, ()>::new();
-    if !groups.is_empty() {
-        let pairs: BTreeSet<_> =
-            ledger.edges.iter().map(|edge| (&edge.from.dataset, &edge.to.dataset)).collect();
-        graph.extend(
-            pairs
-                .into_iter()
-                .filter_map(|(from, to)| Some((ledger.index_of(from)?, ledger.index_of(to)?))),
-        );
-    }
+    let index = std::cell::LazyCell::new(|| Index::new(ledger));
     let cause = |(cause, gaps): (&'l str, Vec<&'l Gap>)| {
         let affected: BTreeSet<_> =
             gaps.iter().filter_map(|gap| ledger.index_of(gap.dataset.as_ref()?)).collect();
+        let graph = index.dataset_graph();
         let mut walk = Dfs::from_parts(affected.iter().copied().collect(), graph.visit_map());
-        let reached: Vec<_> = std::iter::from_fn(|| walk.next(&graph)).collect();
+        let reached: Vec<_> = std::iter::from_fn(|| walk.next(graph)).collect();
         let mut codes = BTreeMap::<_, usize>::new();
         for gap in &gaps {
             *codes.entry(gap.code).or_default() += 1;

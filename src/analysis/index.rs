@@ -1,5 +1,8 @@
 //! An adjacency index of the ledger's edges, by dataset and field.
 
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
+
+use petgraph::graphmap::DiGraphMap;
 use rustc_hash::{FxHashMap, FxHashSet};
 use serde::Serialize;
 
@@ -57,14 +60,36 @@ impl Standing {
     }
 }
 
+#[derive(Clone)]
 pub struct Index<'l> {
     pub ledger: &'l Ledger,
     /// By the dataset that they leave from, for each direction.
-    edges: [FxHashMap<&'l str, Vec<&'l Edge>>; 2],
+    edges: Arc<[FxHashMap<&'l str, Vec<&'l Edge>>; 2]>,
+    dataset_graph: Arc<OnceLock<DiGraphMap<usize, ()>>>,
 }
 
+/// The indexes of ledgers that can neither change nor be freed, so that an address identifies each.
+static KEPT: Mutex<Vec<Index<'static>>> = Mutex::new(Vec::new());
+
 impl<'l> Index<'l> {
+    /// Builds a ledger's index now, and makes [`Self::new`] free for it: for a process that asks many questions.
+    pub fn keep(ledger: &'static Ledger) {
+        let index = Index::new(ledger);
+        index.dataset_graph();
+        KEPT.lock().unwrap_or_else(PoisonError::into_inner).push(index);
+    }
+
     pub fn new(ledger: &'l Ledger) -> Self {
+        let kept = KEPT.lock().unwrap_or_else(PoisonError::into_inner);
+        let found = kept.iter().find(|index| std::ptr::eq(index.ledger, ledger)).cloned();
+        drop(kept);
+        match found {
+            Some(index) => index,
+            None => Self::build(ledger),
+        }
+    }
+
+    fn build(ledger: &'l Ledger) -> Self {
         let by = |direction: Direction| {
             let mut edges = FxHashMap::<_, Vec<_>>::default();
             for edge in &ledger.edges {
@@ -75,7 +100,23 @@ impl<'l> Index<'l> {
             }
             edges
         };
-        Self { ledger, edges: [by(Direction::Up), by(Direction::Down)] }
+        let edges = Arc::new([by(Direction::Up), by(Direction::Down)]);
+        Self { ledger, edges, dataset_graph: Arc::default() }
+    }
+
+    /// Which datasets feed which, by their places in the ledger.
+    pub fn dataset_graph(&self) -> &DiGraphMap<usize, ()> {
+        self.dataset_graph.get_or_init(|| {
+            let ledger = self.ledger;
+            let pairs: FxHashSet<_> =
+                ledger.edges.iter().map(|edge| (&edge.from.dataset, &edge.to.dataset)).collect();
+            let mut places: Vec<_> = pairs
+                .into_iter()
+                .filter_map(|(from, to)| Some((ledger.index_of(from)?, ledger.index_of(to)?)))
+                .collect();
+            places.sort_unstable();
+            places.into_iter().collect()
+        })
     }
 
     /// Every edge of the dataset on that side.

@@ -3,12 +3,13 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use jiff::civil::Date;
 use rustc_hash::FxHashMap;
 
 use super::Failure;
 use super::input::{self, Input};
 use super::scan_args::ScanExtras;
-use crate::analysis::check::schemas;
+use crate::analysis::check::{self, Baseline, CheckResult, schemas};
 use crate::analysis::impact::{self, Impact};
 use crate::ledger::{Ledger, Text};
 use crate::repo::{self, Git, Repo};
@@ -29,21 +30,27 @@ struct BaseTree {
 }
 
 pub fn load(input: &Input, base: &str) -> Result<Comparison, Failure> {
-    let mut trees = Vec::new();
     let path = Path::new(base);
-    let base = if path.is_file() || path.extension().is_some_and(|kind| kind == "json") {
-        input::open(path)?
-    } else {
-        let mut parts = Vec::new();
-        for root in input.base_roots()? {
-            let repo = open_base(input, &root, base)?;
-            let extras = ScanExtras { keeps_outlines: true, ..ScanExtras::default() };
-            let ledger = input.scanning.scan_with(&root, || Ok(&repo), extras)?;
-            parts.push((root.canonicalize().unwrap_or(root.clone()), ledger));
-            trees.push(BaseTree { root, repo });
-        }
-        input::merge(parts)?
-    };
+    if path.is_file() || path.extension().is_some_and(|kind| kind == "json") {
+        return with_head(input, input::open(path)?, Vec::new());
+    }
+    load_revision(input, base)
+}
+
+/// Never takes `base` for a file.
+pub fn load_revision(input: &Input, base: &str) -> Result<Comparison, Failure> {
+    let (mut parts, mut trees) = (Vec::new(), Vec::new());
+    for root in input.base_roots()? {
+        let repo = open_base(input, &root, base)?;
+        let extras = ScanExtras { keeps_outlines: true, ..ScanExtras::default() };
+        let ledger = input.scanning.scan_with(&root, || Ok(&repo), extras)?;
+        parts.push((root.canonicalize().unwrap_or(root.clone()), ledger));
+        trees.push(BaseTree { root, repo });
+    }
+    with_head(input, input::merge(parts)?, trees)
+}
+
+fn with_head(input: &Input, base: Ledger, trees: Vec<BaseTree>) -> Result<Comparison, Failure> {
     let fields = base
         .datasets
         .iter()
@@ -95,8 +102,23 @@ impl Comparison {
         Ok(impact::of_trees(&self.base, &self.head, Some(&files)))
     }
 
+    pub fn check<'l>(
+        &'l self,
+        input: &Input,
+        impact: &Impact<'l>,
+        today: Date,
+    ) -> Result<CheckResult<'l>, Failure> {
+        let base = Baseline {
+            impact,
+            history: &self.schema_history(input)?,
+            with_head_policy: &self.base_with_head_policy(),
+            had_file: &|file| self.had_file(input, file),
+        };
+        Ok(check::check(&self.head, Some(base), today))
+    }
+
     /// The base under the head's tags and rules, so that a new rule does not fail on old code. Its own exceptions stay.
-    pub fn base_with_head_policy(&self) -> std::borrow::Cow<'_, Ledger> {
+    fn base_with_head_policy(&self) -> std::borrow::Cow<'_, Ledger> {
         let exceptions = self.base.pending.policy.exceptions.clone();
         let policy =
             crate::ledger::policy::Policy { exceptions, ..self.head.pending.policy.clone() };
@@ -118,12 +140,12 @@ impl Comparison {
     }
 
     /// Whether the base's tree has this file. A saved ledger has no tree.
-    pub fn had_file(&self, input: &Input, file: &str) -> bool {
+    fn had_file(&self, input: &Input, file: &str) -> bool {
         self.tree_of(input, file).is_some_and(|(repo, path)| repo.listed_file(path).is_some())
     }
 
     /// The earlier versions of each changed schema whose mode is transitive.
-    pub fn schema_history(&self, input: &Input) -> Result<schemas::History, Failure> {
+    fn schema_history(&self, input: &Input) -> Result<schemas::History, Failure> {
         let mut all = FxHashMap::default();
         for file in schemas::files_needing_history(&self.base, &self.head) {
             let Some((base, path)) = self.tree_of(input, &file) else {

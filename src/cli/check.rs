@@ -7,7 +7,7 @@ use jiff::civil::Date;
 use super::input::Input;
 use super::output::Output;
 use super::{Failure, base};
-use crate::analysis::check::{self, Baseline, CheckResult};
+use crate::analysis::check::{self, CheckResult};
 use crate::ledger::policy::Severity;
 use crate::report;
 
@@ -51,14 +51,7 @@ pub fn run(args: &Args) -> Result<ExitCode, Failure> {
     };
     let compared = std::mem::ManuallyDrop::new(base::load(&args.input, base)?);
     let impact = compared.impact(&args.input)?;
-    let history = compared.schema_history(&args.input)?;
-    let base = Baseline {
-        impact: &impact,
-        with_head_policy: &compared.base_with_head_policy(),
-        history: &history,
-        had_file: &|file| compared.had_file(&args.input, file),
-    };
-    show(args, &check::check(&compared.head, Some(base), today))
+    show(args, &compared.check(&args.input, &impact, today)?)
 }
 
 fn show(args: &Args, verdict: &CheckResult) -> Result<ExitCode, Failure> {

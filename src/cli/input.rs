@@ -59,6 +59,11 @@ impl Input {
         if is_all_saved { Vec::new() } else { self.chosen_roots().to_vec() }
     }
 
+    /// The files that the flags name.
+    pub fn named_files(&self) -> impl Iterator<Item = &PathBuf> {
+        self.ledgers.iter().chain(self.scanning.named_files())
+    }
+
     pub fn revision(&self) -> Option<&str> {
         self.scanning.rev.as_deref()
     }

@@ -10,6 +10,7 @@ mod impact;
 mod input;
 mod list;
 mod manual;
+mod mcp;
 mod output;
 mod privacy;
 mod replace;
@@ -21,6 +22,7 @@ mod verify;
 
 use std::io::Write;
 use std::process::ExitCode;
+use std::sync::{Mutex, PoisonError};
 
 use clap::{Parser, Subcommand};
 
@@ -80,6 +82,9 @@ enum Command {
     /// Say which evidence of a saved ledger no longer matches the tree
     #[command(after_help = examples!("verify ledger.json", "verify ledger.json --rev v1.4.0"))]
     Verify(verify::Args),
+    /// Answer a coding agent's questions, as a Model Context Protocol server on standard input and output
+    #[command(after_help = examples!("mcp", "mcp -C ~/src/api -C ~/src/warehouse"))]
+    Mcp(mcp::Args),
     /// Print a script of completions for a shell
     #[command(after_help = examples!("completions bash > ~/.local/share/bash-completion/completions/fieldtrace"))]
     Completions(manual::Completions),
@@ -108,6 +113,7 @@ pub fn run() -> ExitCode {
         Command::Impact(args) => impact::run(&args),
         Command::Check(args) => return check::run(&args).unwrap_or_else(fail),
         Command::Privacy(args) => privacy::run(&args),
+        Command::Mcp(args) => mcp::run(args),
         Command::Completions(args) => manual::completions(&args),
         Command::Man(args) => manual::man(&args),
         Command::Schema(args) => manual::schema(&args),
@@ -125,8 +131,17 @@ fn fail(failure: Failure) -> ExitCode {
 /// Writes to standard error, which may be closed.
 fn print_diagnostic(kind: &str, message: &str) {
     let lines: Vec<_> = message.lines().map(sanitize).collect();
-    let _ = writeln!(std::io::stderr(), "{kind}: {}", lines.join("\n"));
+    let diagnostic = format!("{kind}: {}", lines.join("\n"));
+    let _ = writeln!(std::io::stderr(), "{diagnostic}");
+    PRINTED.lock().unwrap_or_else(PoisonError::into_inner).push(diagnostic);
 }
+
+/// What was written to standard error since this was last asked. An agent does not see that stream.
+fn take_diagnostics() -> Vec<String> {
+    std::mem::take(&mut PRINTED.lock().unwrap_or_else(PoisonError::into_inner))
+}
+
+static PRINTED: Mutex<Vec<String>> = Mutex::new(Vec::new());
 
 fn today() -> jiff::civil::Date {
     jiff::tz::Offset::UTC.to_datetime(jiff::Timestamp::now()).date()

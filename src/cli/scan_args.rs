@@ -93,6 +93,10 @@ impl ScanArgs {
         Ok(())
     }
 
+    pub fn named_files(&self) -> impl Iterator<Item = &PathBuf> {
+        self.catalogs.iter().chain(&self.observed)
+    }
+
     pub fn load(&self, roots: &[PathBuf], extras: ScanExtras) -> Result<Ledger, Failure> {
         self.finish(merge(self.scan_all(roots, extras)?)?)
     }

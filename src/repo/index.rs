@@ -4,7 +4,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use super::git::{Entry, Git, Refusal};
-use super::{File, top_of};
+use super::{File, top_of, watch};
 
 pub struct Index {
     pub git: Arc<Git>,
@@ -40,6 +40,11 @@ impl Index {
         // Starting git takes longer than many a scan.
         top_of(&location).ok_or(Refusal::NoRepository)?;
         let git = Git::at(&location);
+        if watch::is_on()
+            && let Some(file) = git.run(&["rev-parse", "--git-path", "index"])
+        {
+            watch::note(&location.join(file));
+        }
         let listed = git.ask(&[&["ls-files", "-z", "-v", "--stage", "--"], paths].concat())?;
         let parse = |line: &str| {
             let (about, path) = line.split_once('\t')?;

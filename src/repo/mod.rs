@@ -11,6 +11,7 @@ mod revision;
 mod stamp;
 mod submodule;
 mod walk;
+pub mod watch;
 pub mod yaml;
 
 use std::fs;
@@ -55,13 +56,18 @@ enum Origin {
 
 /// The nearest folder, at or above this one, that is the top of a working tree.
 pub fn top_of(folder: &Path) -> Option<&Path> {
-    folder.ancestors().find(|above| above.join(".git").exists())
+    folder.ancestors().find(|above| {
+        let own = above.join(".git");
+        watch::note_existence(&own);
+        own.exists()
+    })
 }
 
 impl Repo {
     /// Lists a folder, or takes a single file as a tree of its own.
     pub fn open(path: &Path) -> Result<Self, Error> {
         let cannot = |source| Error::Path { path: path.to_owned(), source };
+        watch::note(path);
         let root = fs::canonicalize(path).map_err(cannot)?;
         if !root.is_dir() {
             let folder = root.parent().unwrap_or(&root).to_owned();
@@ -227,6 +233,7 @@ impl Repo {
             return kept.cloned();
         }
         let location = self.root.join(path);
+        watch::note_existence(&location);
         let inside = location.parent()?.canonicalize().ok()?.starts_with(&self.root);
         if inside { walk::file(&self.root, location) } else { None }
     }

@@ -3,11 +3,10 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use ignore::WalkBuilder;
 use ignore::gitignore::{Gitignore, GitignoreBuilder};
 use rayon::prelude::*;
 
-use super::{Config, File, Location};
+use super::{Config, File, Location, watch};
 use crate::ledger::{Gap, GapCode, Position, Text};
 
 /// What is on disk in one repository.
@@ -43,6 +42,7 @@ pub fn list(
 /// file is, so none can be a pipe or a link. `outer` has those above, each with the length of its folder's path.
 fn list_folder(walk: &Walk, folder: &Path, outer: &[(usize, &Gitignore)]) -> Listing {
     let (root, mut listing) = (walk.root, Listing::default());
+    watch::note(folder);
     let entries: Vec<_> = match fs::read_dir(folder) {
         Ok(entries) => entries.flatten().collect(),
         Err(error) => {
@@ -129,21 +129,32 @@ pub fn is_small(root: &Path) -> bool {
 
 /// The files under `folder`, whatever git ignores.
 pub fn list_with_ignored(root: &Path, folder: &Path, config: &Config) -> Vec<File> {
-    let entries = WalkBuilder::new(folder).standard_filters(false).build().flatten();
-    entries
-        .filter_map(|entry| file(root, entry.into_path()))
-        .filter(|file| !config.excludes(&file.path))
-        .collect()
+    let (mut files, mut todo) = (Vec::new(), vec![folder.to_owned()]);
+    while let Some(folder) = todo.pop() {
+        watch::note(&folder);
+        for entry in fs::read_dir(folder).into_iter().flatten().flatten() {
+            if entry.file_type().is_ok_and(|kind| kind.is_dir()) {
+                todo.push(entry.path());
+            } else {
+                files.extend(file(root, entry.path()));
+            }
+        }
+    }
+    files.retain(|file| !config.excludes(&file.path));
+    files.sort_by(|a, b| a.path.cmp(&b.path));
+    files
 }
 
 /// A folder's path on disk, unless the path goes through a symbolic link.
 pub fn folder(root: &Path, path: &str) -> Option<PathBuf> {
     let location = root.join(path);
+    watch::note(&location);
     (location.is_dir() && location.canonicalize().ok()? == location).then_some(location)
 }
 
 /// The file at `location`. `None` for a link within the tree, whose target is listed separately.
 pub fn file(root: &Path, location: PathBuf) -> Option<File> {
+    watch::note(&location);
     let metadata = fs::symlink_metadata(&location).ok()?;
     let links_within = || location.canonicalize().is_ok_and(|target| target.starts_with(root));
     if metadata.is_dir() || (metadata.is_symlink() && links_within()) {

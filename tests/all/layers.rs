@@ -21,7 +21,8 @@ const LAYERS: &[(&str, &str)] = &[
     ("scan", "error limits text ledger repo readers link"),
     ("analysis", "limits text ledger"),
     ("report", "text ledger address analysis"),
-    ("cli", "error limits text ledger repo sql link scan analysis report"),
+    ("mcp", "ledger repo analysis report"),
+    ("cli", "error limits text ledger repo sql link scan analysis report mcp"),
     ("fuzzing", "sql flow"),
 ];
 

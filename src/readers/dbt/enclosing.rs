@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use super::layout::{PROJECT_FILE, ProjectFolder, Role};
 use crate::ledger::Position;
 use crate::repo::yaml::Yaml;
-use crate::repo::{Repo, top_of};
+use crate::repo::{Repo, top_of, watch};
 use crate::text::path;
 
 pub struct EnclosingProject {
@@ -21,6 +21,7 @@ pub fn enclosing_project(folder: &Path) -> Option<EnclosingProject> {
     let project = folder
         .ancestors()
         .take_while(|above| top.is_none_or(|top| above.starts_with(top)))
+        .inspect(|above| watch::note_existence(&above.join(PROJECT_FILE)))
         .find(|above| above.join(PROJECT_FILE).is_file())
         .filter(|project| *project != folder)?;
     let inner = path::join("", folder.strip_prefix(project).ok()?.to_str()?)?;
