@@ -2,7 +2,7 @@
 
 use regex::RegexBuilder;
 
-use crate::ledger::{Dataset, Field, Ledger};
+use crate::ledger::{Dataset, Field, Ledger, Text};
 
 pub struct ListedDataset<'l> {
     pub dataset: &'l Dataset,
@@ -18,11 +18,17 @@ pub fn list<'l>(ledger: &'l Ledger, pattern: Option<&str>) -> Vec<ListedDataset<
     let Ok(regex) = RegexBuilder::new(&anchored).case_insensitive(true).build() else {
         return Vec::new();
     };
+    let mut path = String::new();
     let listed = |dataset: &'l Dataset| {
         let names = || [&dataset.name].into_iter().chain(&dataset.aliases);
         let whole = names().any(|name| regex.is_match(name));
         let fits = |field: &&Field| {
-            whole || names().any(|name| regex.is_match(&format!("{name}.{}", field.name)))
+            let matches = |name: &Text| {
+                path.clear();
+                path.extend([name, ".", &field.name]);
+                regex.is_match(&path)
+            };
+            whole || names().any(matches)
         };
         let fields: Vec<_> = dataset.fields.iter().filter(fits).collect();
         (whole || !fields.is_empty()).then_some(ListedDataset { dataset, fields })

@@ -61,8 +61,15 @@ impl WordList {
 
 /// The words of a name's last part, in lower case: `user.firstName` has `first` and `name`.
 pub fn words_of(name: &str) -> Vec<String> {
-    let last = heck::ToSnakeCase::to_snake_case(name.rsplit('.').next().unwrap_or_default());
-    last.split('_').map(String::from).collect()
+    let last = name.rsplit('.').next().unwrap_or_default();
+    // Most names are in snake case already, and every field of the ledger comes through here.
+    let is_plain = |word: &str| {
+        !word.is_empty() && word.bytes().all(|c| c.is_ascii_lowercase() || c.is_ascii_digit())
+    };
+    if last.split('_').all(is_plain) {
+        return last.split('_').map(String::from).collect();
+    }
+    heck::ToSnakeCase::to_snake_case(last).split('_').map(String::from).collect()
 }
 
 /// The names that are called in an expression.

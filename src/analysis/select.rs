@@ -1,5 +1,6 @@
 //! Finds the field or dataset that a person means.
 
+use std::collections::BTreeSet;
 use std::fmt;
 
 use super::index::Index;
@@ -155,26 +156,49 @@ pub(super) fn best_matches(
 }
 
 fn nearest_names(ledger: &Ledger, query: &str) -> Vec<String> {
+    const SHOWN: usize = 5;
     let parts = query.split('.').count();
-    let mut scored = Vec::new();
+    let mut nearest = BTreeSet::<(usize, usize, String)>::new();
     for dataset in &ledger.datasets {
         let fields = dataset.fields.iter().map(|field| Some(field.name.clone()));
         for field in [None].into_iter().chain(fields) {
-            let name = label(ledger, &End { dataset: dataset.id.clone(), field });
+            let name = label_as(&dataset.name, &End { dataset: dataset.id.clone(), field });
             let start = name.rmatch_indices('.').nth(parts - 1).map_or(0, |(at, _)| at + 1);
             let ending = name[start..].to_lowercase();
+            let to_beat = nearest.last().filter(|_| nearest.len() == SHOWN);
+            if to_beat.is_some_and(|worst| least_distance(query, &ending) > worst.0) {
+                continue;
+            }
             let distance = if ending.len().abs_diff(query.len()) > 64 {
                 usize::MAX
             } else {
                 strsim::osa_distance(query, &ending)
             };
-            scored.push((distance, name.len(), name));
+            nearest.insert((distance, name.len(), name));
+            if nearest.len() > SHOWN {
+                nearest.pop_last();
+            }
         }
     }
-    scored.sort_unstable();
-    scored.dedup();
-    let within = scored.first().map_or(0, |best| best.0.saturating_add(2));
-    scored.into_iter().take(5).filter(|near| near.0 <= within).map(|(.., name)| name).collect()
+    let within = nearest.first().map_or(0, |best| best.0.saturating_add(2));
+    nearest.into_iter().filter(|near| near.0 <= within).map(|(.., name)| name).collect()
+}
+
+/// A cheap bound on the edit distance: each character that one text has and the other lacks takes an edit.
+fn least_distance(a: &str, b: &str) -> usize {
+    let mut unmatched = [0_u32; 128];
+    let slot = |c: char| c as usize % 128;
+    for c in a.chars() {
+        unmatched[slot(c)] += 1;
+    }
+    let (mut only_a, mut only_b) = (a.chars().count(), 0);
+    for c in b.chars() {
+        match &mut unmatched[slot(c)] {
+            0 => only_b += 1,
+            count => (*count, only_a) = (*count - 1, only_a - 1),
+        }
+    }
+    only_a.max(only_b)
 }
 
 /// The datasets that match any pattern, or all if there is no pattern. A field selects its dataset.

@@ -51,7 +51,10 @@ impl Source for Inputs {
             }
             for root in input.base_roots()? {
                 let head = input.revision().unwrap_or("HEAD");
-                commits.push(Git::open(&root)?.base_of(base, head)?);
+                let git = Git::open(&root)?;
+                // A deeper clone has more versions of each schema to check.
+                let depth = if git.is_shallow() { " shallow" } else { "" };
+                commits.push(git.base_of(base, head)? + depth);
             }
         }
         Ok(commits)

@@ -11,7 +11,7 @@ use std::time::{Duration, SystemTime};
 
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
-use xxhash_rust::xxh3::xxh3_64;
+use xxhash_rust::xxh3::{Xxh3Default, xxh3_64};
 
 use crate::limits;
 
@@ -86,8 +86,8 @@ impl State {
             return true;
         }
         // A folder's times also change when a file comes and goes, as an editor's or git's locks do.
-        let is_same =
-            old == new || (!new.kind.is_file() && old.kind == new.kind && self.digest.is_some());
+        let is_same_folder = old.kind.is_dir() && (old.kind, old.inode) == (new.kind, new.inode);
+        let is_same = old == new || is_same_folder;
         let holds = is_same && self.digest == digest(path, new.kind);
         if holds {
             (self.status, self.is_settled) = (status, is_settled);
@@ -147,10 +147,14 @@ fn digest(path: &Path, kind: fs::FileType) -> Option<u64> {
         };
         Some(fs::read_dir(path).ok()?.filter_map(of_entry).fold(0, u64::wrapping_add))
     } else if kind.is_file() {
-        let (file, mut bytes) = (fs::File::open(path).ok()?, Vec::new());
-        let size = file.metadata().ok()?.len();
-        file.take(limits::FILE_BYTES).read_to_end(&mut bytes).ok()?;
-        Some(xxh3_64(&bytes) ^ size)
+        let mut file = fs::File::open(path).ok()?.take(limits::FILE_BYTES);
+        let (mut hasher, mut buffer) = (Xxh3Default::new(), [0; 8192]);
+        loop {
+            match file.read(&mut buffer).ok()? {
+                0 => return Some(hasher.digest()),
+                count => hasher.update(&buffer[..count]),
+            }
+        }
     } else {
         None
     }

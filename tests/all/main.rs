@@ -16,6 +16,7 @@ mod git;
 mod joining;
 mod layers;
 mod limits;
+mod mcp;
 mod models;
 mod oracle;
 mod output;
