@@ -111,7 +111,9 @@ def latency(targets: Targets, binary: Path, root: Path) -> None:
     print(f"after an edit: {server.call('list', {}).wall / 1000:.1f} s")
     for tool in ("impact", "check"):
         first, *later = (server.call(tool, {"base": "HEAD"}).wall for _ in range(RUNS))
-        targets.hold(min(later) < MOST_MILLISECONDS, f"{tool} with a base: {first / 1000:.1f} s; again, {min(later):.0f} ms")
+        targets.hold(
+            min(later) < MOST_MILLISECONDS, f"{tool} with a base: {first / 1000:.1f} s; again, {min(later):.0f} ms"
+        )
     print(f"memory, with a base: {sum(server.megabytes()):.0f} MB")
     server.close()
 
@@ -132,7 +134,9 @@ def memory(targets: Targets, binary: Path, root: Path) -> None:
     server.close()
     for name, of in (("the server", lambda size: size[0]), ("with its workers", sum)):
         early, late = (statistics.median(map(of, part)) for part in (sizes[WARM_UP : 2 * WARM_UP], sizes[-WARM_UP:]))
-        targets.hold(late - early < MOST_GROWTH_MEGABYTES, f"{RESCANS} rescans, {name}: {early:.1f} MB, then {late:.1f} MB")
+        targets.hold(
+            late - early < MOST_GROWTH_MEGABYTES, f"{RESCANS} rescans, {name}: {early:.1f} MB, then {late:.1f} MB"
+        )
 
 
 def main() -> None:

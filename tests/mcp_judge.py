@@ -24,6 +24,12 @@ CALLS: dict[str, dict[str, Any]] = {
 }
 
 
+def printed(binary: str, root: Path, line: str) -> str:
+    done = subprocess.run([binary, *line.split()], cwd=root, capture_output=True, text=True, check=False)
+    assert done.stdout, done.stderr
+    return done.stdout
+
+
 async def ask(client: Client, tool: str, arguments: dict[str, Any], fails: bool = False) -> str:
     result = await client.call_tool(tool, arguments)
     (content,) = result.content
@@ -39,8 +45,7 @@ async def judge(binary: str, root: Path, mode: Literal["auto", "legacy"]) -> Non
         answers = await asyncio.gather(*(ask(client, line.split()[0], given) for line, given in CALLS.items()))
         for (line, given), answer in zip(CALLS.items(), answers, strict=True):
             jsonschema.validate(given, schemas[line.split()[0]])
-            printed = subprocess.run([binary, *line.split()], cwd=root, capture_output=True, text=True, check=False)
-            assert printed.stdout and answer.endswith(printed.stdout), line
+            assert answer.endswith(printed(binary, root, line)), line
 
         assert "users.email" in await ask(client, "trace", {"field": "users.emial"}, fails=True)
         assert "revision" in await ask(client, "impact", {"base": "--help"}, fails=True)
