@@ -6,6 +6,7 @@ use super::Failure;
 use super::question::{self, Question};
 use crate::analysis::check::{self, CheckResult};
 use crate::analysis::impact::{self, Impact};
+use crate::analysis::likely_gaps::likely_gaps;
 use crate::analysis::trace::{self, TraceOptions};
 use crate::analysis::{gaps, list, privacy};
 use crate::ledger::{Ledger, Position};
@@ -43,7 +44,7 @@ pub fn answer(scanned: &Scanned, question: &Question) -> Result<Answer, Failure>
     let reminder = match question {
         Question::List(question::List { pattern }) => {
             let listed = list::list(ledger, pattern.as_deref());
-            report::list::write(&mut page, &listed, pattern.is_some());
+            report::list::write(&mut page, ledger, &listed, pattern.is_some());
             if !ledger.gaps.is_empty() {
                 let gaps = count(ledger.gaps.len(), "gap");
                 note = Some(format!("the scan has {gaps}, so names may be missing: see `gaps`"));
@@ -52,11 +53,10 @@ pub fn answer(scanned: &Scanned, question: &Question) -> Result<Answer, Failure>
         }
         Question::Trace(asked) => {
             let trace = trace::trace(ledger, &asked.field, &trace_options(asked))?;
-            let causes = gaps::by_cause(ledger, trace.gaps.iter().copied());
             let detail = Detail { all: asked.all, steps: asked.steps };
-            report::trace::write(&mut page, &trace, &causes, detail);
+            report::trace::write(&mut page, &trace, detail);
             note = trace.note.clone();
-            gaps_at_end(trace.gaps().count()) + " Give `to`, `depth`, `up` or `down` for less."
+            gaps_at_end(likely_gaps(&trace).len()) + " Give `to`, `depth`, `up` or `down` for less."
         }
         Question::Impact(question::Impact { fields, all, .. }) => {
             let impact = match &scanned.change {
