@@ -21,7 +21,7 @@ function clipped(name, width) {
 
 /** A title in one line if it fits, or else in two. @param {string} title @param {number} width */
 function titleLines(title, width) {
-  const pieces = title.split(/(?<=[_./ -])(?![_./ -])/);
+  const pieces = title.split(/(?<=[_./ -])(?![_./ *-])/);
   let taken = 0;
   while (taken < pieces.length && widthFor(pieces.slice(0, taken + 1).join("")) <= width) taken++;
   const lines = [pieces.slice(0, taken), pieces.slice(taken)].filter((line) => line.length);
@@ -235,7 +235,7 @@ function cardTabs(card, side, scene) {
       "data-key": `g${side}${card.id}`,
     },
     icon("gap"),
-    gaps[side],
+    gaps[side].toLocaleString("en"),
   );
   return [hidden > 0 && expand, gaps[side] > 0 && gap];
 }

@@ -108,10 +108,11 @@ function systemMap() {
     size,
     lines,
     boxes,
+    top: shown.map(({ id }) => centreOf(box(id))).sort((a, b) => a.y - b.y)[0],
     flows: () => table(["From", "To", "Edges", "Most are"], heaviest, flowCells),
     note:
       !isWhole &&
-      `Drawn: the ${links.length} heaviest of ${count(flows.size, "flow")}, between ${shown.length} of ${count(all.size, byFolder ? "folder" : "system")}.`,
+      `Drawn: the ${links.length} heaviest of ${count(flows.size, "flow")}, between ${share(shown.length, all.size, byFolder ? "folder" : "system")}.`,
   };
 }
 

@@ -85,10 +85,11 @@ function showOverview() {
       ),
     ),
   );
-  const least = Math.min(0.7, 536 / map.size.height);
+  // A tall map lengthens the page rather than shrink its text. A narrow window starts where the first box is.
+  const least = 0.7;
   const scale = Math.max(least, Math.min(1, canvas.element.clientWidth / map.size.width));
-  canvas.element.style.height = `${Math.max(160, Math.min(560, map.size.height * scale + 24))}px`;
-  canvas.fit(least, { x: 0, y: 0 });
+  canvas.element.style.height = `${Math.max(160, map.size.height * scale + 24)}px`;
+  canvas.fit(least, map.top);
 }
 
 function coverage() {
