@@ -14,12 +14,15 @@ function filing(dataset) {
   const { last, schema } = nameParts(dataset);
   if (TABLE_KINDS.includes(kind)) {
     const family = /^[^_]+_/.exec(last)?.[0];
-    const patterns = [schema && `${schema}.*`, family && `${family}*`];
+    // One schema is often spelled in several ways.
+    const patterns = [schema && `${schema}.*`, family && `${family}*`].map((one) => one?.toLowerCase());
     return [system, ...folder.split("/"), ...patterns].flatMap((step) => step || []);
   }
   if (kind !== "endpoint") return [system, plural(kind)];
-  const route = name.replace(/^[A-Z]+ /, "").split("/");
-  return [system, plural(kind), ...route.slice(0, -1).filter(Boolean)];
+  // GraphQL has one route for all, and names the operation after it: `POST /graphql Query.user`.
+  const [route, operation] = name.replace(/^[A-Z]+ /, "").split(" ");
+  const steps = [...route.split("/"), ...(operation?.split(".") ?? [])];
+  return [system, plural(kind), ...steps.slice(0, -1).filter(Boolean)];
 }
 
 /** @param {string} kind */
@@ -90,7 +93,8 @@ function partition(start, most, small = 1) {
 
 /** @param {Folder} folder */
 function folderSteps({ path, pattern }) {
-  return [...path.filter((step) => !step.endsWith("*")), pattern].filter(Boolean);
+  // Two schemas may have the same family of names, so a pattern keeps all that comes before it.
+  return pattern ? path.slice(0, path.lastIndexOf(pattern) + 1) : path.filter((step) => !step.endsWith("*"));
 }
 
 /** @param {Folder} folder */
@@ -107,7 +111,7 @@ function folderTitle(folder, others) {
   const endings = steps.map((_, start) => steps.slice(start).join("/")).reverse();
   // A deep folder's own name says little without its parent's.
   const title = endings
-    .slice(steps.length > 3 ? 1 : 0)
+    .slice(steps.length > 3 && !folder.pattern ? 1 : 0)
     .find((end) => !rivals.some((rival) => rival !== whole && rival.endsWith(`/${end}`)));
   return `${folder.isRest ? "rest of " : ""}${title ?? whole.slice(1)}`;
 }
