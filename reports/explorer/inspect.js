@@ -87,6 +87,9 @@ async function inspectSubject(query, reach) {
       );
     }),
   );
+  // Only the first few show, and those should be the ones that carry the value.
+  for (const own of [sources, uses])
+    own.sort((a, b) => Number(lookOf(a.edges).steers) - Number(lookOf(b.edges).steers));
   const nearest = new Set([...sources, ...uses]);
   const further = hops.filter((one) => !nearest.has(one));
   const isFiltered = query.least > 0 || query.role || query.personal;
@@ -108,7 +111,10 @@ async function inspectSubject(query, reach) {
       [field?.type ? "Type" : "Nulls", field && typing(field)],
       ["Personal", personal.has(node) && "may hold personal data"],
       ["Upstream", reachText("up", reach.up.places.size, reach.up.ends.size)],
-      ["Downstream", reachText("down", reach.down.places.size, reach.down.ends.size)],
+      [
+        "Downstream",
+        [reachText("down", reach.down.places.size, reach.down.ends.size), steeredNote(query, reach.down)],
+      ],
     ]),
     h(
       "p.badges",

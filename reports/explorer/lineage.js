@@ -1,5 +1,7 @@
 // The complete list of what is upstream and downstream, by folder and dataset.
 
+const WHOLE_ROWS = "its rows as a whole";
+
 /** The list for what the graph shows. @param {Parameters<typeof href>[1]} changes */
 function lineageHref(changes = {}) {
   const kept = [...address().params].filter(([key]) => ["f", ...FILTERS].includes(key));
@@ -100,6 +102,7 @@ function showLineage(params) {
         isEnd && END_WORD[side],
         weakest,
         ...fields.map(({ node }) => labelOf(node)),
+        query.node >= 0 && fields.some(({ node }) => fieldOf(node) === undefined) && WHOLE_ROWS,
       ];
     },
     lead: (found) => [
@@ -134,9 +137,7 @@ function lineageCells(query, { side, dataset, isEnd, fields, weakest }) {
     h(
       "div",
       {},
-      fieldOf(node) === undefined
-        ? h("span.muted", {}, "its rows as a whole")
-        : nodeLink(node, fieldOf(node)),
+      fieldOf(node) === undefined ? h("span.muted", {}, WHOLE_ROWS) : nodeLink(node, fieldOf(node)),
     ),
   );
   return [

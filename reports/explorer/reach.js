@@ -59,3 +59,16 @@ const END_WORD = { up: "origin", down: "sink" };
 function reachText(side, all, ends) {
   return all ? `${count(all, "dataset")}, with ${count(ends, END_WORD[side])}` : "none found";
 }
+
+/** `trace` counts fields, so it leaves out the datasets where a column only steers the rows. @param {Query} query @param {Reach} down */
+function steeredNote(query, down) {
+  if (query.node < 0) return undefined;
+  const steered = new Set(down.places.keys());
+  for (const edge of down.edges) {
+    const to = endOf(edge, "down");
+    if (fieldOf(to) !== undefined || !traitsOf(edge).steers) steered.delete(datasetOf[to]);
+  }
+  return (
+    steered.size > 0 && h("div.muted", {}, `In ${count(steered.size, "dataset")} it only steers the rows.`)
+  );
+}

@@ -19,9 +19,12 @@ function nextVisit() {
   for (const old of [...visits.keys()].slice(0, -MOST_VISITS)) visits.delete(old);
 }
 
-/** Puts back the scrolling of an earlier visit. */
+/** Puts back the filters and scrolling of an earlier visit. */
 function resume() {
   if (!visit.left) return;
+  // A page that was left by changing a filter still shows the new choice.
+  for (const option of byId("view").querySelectorAll("option")) option.selected = option.defaultSelected;
+  for (const input of byId("view").querySelectorAll("input")) input.checked = input.defaultChecked;
   const { scroll, camera } = visit.left;
   [byId("view").scrollTop, graphPanel.scrollTop] = scroll;
   if (graphPage.isConnected) graphCanvas.move(camera.x, camera.y, camera.scale);

@@ -188,6 +188,44 @@ browserTest("Back returns to the same scrolling, open sections and focus", (visi
   }),
 );
 
+browserTest("Back puts the list's filters back with its rows", (visit) =>
+  visit(LIST, async (page) => {
+    const [hops, personal] = [page.getByLabel("Hops"), page.getByLabel("Personal data only")];
+    for (const narrow of [() => hops.selectOption("indirect"), () => personal.click()]) {
+      await narrow();
+      await page.getByText("There are none.").waitFor();
+      await back(page);
+      await heading(page, "Downstream: 320 datasets, with 249 sinks");
+      assert.deepEqual([await hops.inputValue(), await personal.isChecked()], ["", false]);
+    }
+  }),
+);
+
+browserTest(
+  "the panel leads with the hops that carry a value, and counts those that only steer rows",
+  (visit) => {
+    const sql = `create table t (id int, n int);
+    create view a as select n from t where id > 0;
+    create view b as select id from t;`;
+    return visit(site(repository({ "s.sql": sql })) + graph("table:db/public.t", "id"), async (page) => {
+      await page.getByText("In 1 dataset it only steers the rows.").waitFor();
+      assert.deepEqual(await page.locator("a.hop .name").allTextContents(), ["b.id", "a"]);
+    });
+  },
+);
+
+browserTest("folders of one family of names in two schemas get a box each", (visit) => {
+  const views = ["one", "Two", "two"].flatMap((schema, place) =>
+    range(40).map((n) => `create view ${schema}.${n % 2 ? "dim" : "fct"}_${place}x${n} as select id from t;`),
+  );
+  const sql = `create table t (id int);\n${views.join("\n")}`;
+  return visit(site(repository({ "s.sql": sql })) + graph("table:db/public.t", "id"), async (page) => {
+    await heading(page, "id");
+    const titles = await page.locator(".folder .head b").allTextContents();
+    assert.deepEqual(titles, ["one.*/dim_*", "one.*/fct_*", "two.*/dim_*", "two.*/fct_*"]);
+  });
+});
+
 browserTest("printing gives the whole list, on many pages", (visit) =>
   visit(LIST, async (page) => {
     await heading(page, "Downstream: 320 datasets, with 249 sinks");
