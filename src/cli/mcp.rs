@@ -27,7 +27,7 @@ pub fn run(args: Args) -> Result<(), Failure> {
     }
     let mut arguments: Vec<_> = env::args_os().skip(1).collect();
     arguments.insert(arguments.len().min(1), "--worker".into());
-    mcp::serve(Launch { program: env::current_exe()?, arguments })
+    mcp::serve(Launch { program: env::current_exe()?, arguments, folder: env::current_dir()? })
 }
 
 /// A worker scans only once, and what it finds lasts as long as it does.
@@ -65,6 +65,12 @@ impl Source for Inputs {
         for path in input.named_files() {
             watch::note(path);
             watch::note(path.canonicalize().as_deref().unwrap_or(path));
+        }
+        // A root may be replaced, or a link on the way to it may come to lead elsewhere.
+        for root in input.scanned_roots() {
+            let root = std::path::absolute(root)?;
+            watch::note(&root);
+            root.ancestors().filter(|folder| folder.is_symlink()).for_each(watch::note);
         }
         let source_line = Box::new(input.line_reader());
         let Some(base) = base else {

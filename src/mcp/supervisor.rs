@@ -13,6 +13,8 @@ use super::worker::Reply;
 pub struct Launch {
     pub program: PathBuf,
     pub arguments: Vec<OsString>,
+    /// By its path, since the folder that the server is in may be replaced.
+    pub folder: PathBuf,
 }
 
 pub struct Supervisor {
@@ -50,7 +52,11 @@ struct Worker(Child);
 impl Worker {
     fn start(launch: &Launch) -> io::Result<Self> {
         let mut command = Command::new(&launch.program);
-        command.args(&launch.arguments).stdin(Stdio::piped()).stdout(Stdio::piped());
+        command
+            .args(&launch.arguments)
+            .current_dir(&launch.folder)
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped());
         command.spawn().map(Self)
     }
 

@@ -12,6 +12,7 @@ use super::pages::Pages;
 use super::question::{Question, Request};
 use crate::analysis::Index;
 use crate::repo::watch;
+use crate::report::phrases::count;
 
 /// Whole answers are remembered, for their later pages. The latest is kept whatever its size.
 const MOST_ANSWERS: usize = 16;
@@ -108,13 +109,22 @@ impl<'s> Memory<'s> {
         if let Some((_, pages)) = self.answers.iter().find(|(asked, _)| asked == question) {
             return Ok(pages.page(*page)?);
         }
-        let answer = answer::answer(&self.scanned, question)?;
+        let answer = answer::answer(&self.scanned, question).map_err(|failure| {
+            match self.scanned.ledger.gaps.len() {
+                0 => failure,
+                gaps => format!(
+                    "{failure}\nnote: the scan has {}, so names may be missing: see `gaps`",
+                    count(gaps, "gap")
+                )
+                .into(),
+            }
+        })?;
         let notes = [self.diagnostics.clone(), self.source.take_diagnostics()].concat();
         let pages = Pages::new(answer, notes);
         let text = pages.page(*page).map(|text| match page.get() {
             1 => text,
             _ => format!("note: this answer is new; if files have changed since you read its earlier pages, read those again\n{text}"),
-        });
+        })?;
         let mut bytes =
             pages.bytes() + self.answers.iter().map(|(_, old)| old.bytes()).sum::<usize>();
         while (bytes > MOST_ANSWER_BYTES || self.answers.len() >= MOST_ANSWERS)
@@ -123,6 +133,6 @@ impl<'s> Memory<'s> {
             bytes -= oldest.bytes();
         }
         self.answers.push_back((question.clone(), pages));
-        Ok(text?)
+        Ok(text)
     }
 }
