@@ -51,7 +51,10 @@ fn a_trace_of_thousands_of_paths_fits_a_screen_and_says_what_it_left_out() {
     let root = tree(&[("s.sql", lattice(12, 5))]);
     let text = output(root.path(), &["trace", "origin.x"]);
     assert!(
-        text.lines().count() < 55 && text.contains("5 sinks: v11_") && text.contains("--all"),
+        text.lines().count() < 55
+            && text.contains("v11_4.x")
+            && text.contains("through 55 views")
+            && text.contains("--all"),
         "{text}"
     );
     let all = output(root.path(), &["trace", "origin.x", "--all"]);
