@@ -1,5 +1,7 @@
 //! `fieldtrace trace`.
 
+use std::cell::LazyCell;
+
 use clap::ValueEnum;
 
 use super::Failure;
@@ -82,7 +84,7 @@ pub fn run(args: &Args) -> Result<(), Failure> {
     if let Some(note) = &trace.note {
         super::print_diagnostic("note", note);
     }
-    let causes = analysis::gaps::by_cause(&ledger, trace.gaps.iter().copied());
+    let causes = LazyCell::new(|| analysis::gaps::by_cause(&ledger, trace.gaps.iter().copied()));
     let grouping = match args.group_by {
         GroupBy::System => Grouping::System,
         GroupBy::Owner => Grouping::Owner,

@@ -143,12 +143,15 @@ fn write_cause(
 
 /// One gap that stands for `count` of its cause.
 pub fn write_line(page: &mut Page, gap: &Gap, count: usize) {
-    let like = if count > 1 {
-        format!(" (and {} more like it)", thousands(count - 1))
-    } else {
-        String::new()
-    };
-    page.spans(&[(DIM, &format!("  {}  ", gap.at)), (PLAIN, &gap.message), (DIM, &like)]);
+    page.spans(&[
+        (DIM, &format!("  {}  ", gap.at)),
+        (PLAIN, &gap.message),
+        (DIM, &more_like_it(count)),
+    ]);
+}
+
+fn more_like_it(count: usize) -> String {
+    if count > 1 { format!(" (and {} more like it)", thousands(count - 1)) } else { String::new() }
 }
 
 /// The gaps that bear on an answer, one line for each cause.
@@ -165,11 +168,7 @@ pub fn write_brief(page: &mut Page, ledger: &Ledger, gaps: &[&Gap], what: &str, 
 pub fn bullets(ledger: &Ledger, gaps: &[&Gap], most: usize) -> Vec<String> {
     let causes = by_cause(ledger, gaps.iter().copied());
     let line = |Cause { gaps, count, .. }: &Cause| {
-        let like = if *count > 1 {
-            format!(" (and {} more like it)", thousands(count - 1))
-        } else {
-            String::new()
-        };
+        let like = more_like_it(*count);
         format!("{}: {}{like}", code(&gaps[0].at.to_string()), sentence(&gaps[0].message))
     };
     let more =

@@ -12,7 +12,7 @@ use super::text::{BOLD, DIM, PLAIN, Page, WARN, class_style};
 pub use super::tree::Detail;
 use super::tree::{Tree, write_steps};
 use crate::analysis::Standing;
-use crate::analysis::ends::{Part, stops};
+use crate::analysis::ends::{Part, Stop, stops};
 use crate::analysis::likely_gaps::likely_gaps;
 use crate::analysis::metadata::{self, Metadata, PII};
 use crate::analysis::trace::Trace;
@@ -51,19 +51,18 @@ pub fn write(page: &mut Page, trace: &Trace, detail: Detail) {
     };
     // Paths are what these flags ask for.
     let wants_paths = detail.all || detail.steps || trace.options.to.is_some();
-    let responses = |side: &TraceSide| {
-        stops(trace.ledger, side).iter().filter(|stop| stop.part == Part::Endpoint).count()
+    let stops: Vec<_> = trace.sides().map(|side| stops(trace.ledger, side)).collect();
+    let is_crowded = |index: usize| {
+        stops[index].iter().filter(|stop| stop.part == Part::Endpoint).count() > MAX_ENDPOINTS
     };
-    let is_crowded: Vec<_> =
-        trees.iter().map(|(side, _)| responses(side) > MAX_ENDPOINTS).collect();
     let is_tree =
-        |index: usize| wants_paths || lengths[index] <= lines_for(index) && !is_crowded[index];
+        |index: usize| wants_paths || lengths[index] <= lines_for(index) && !is_crowded(index);
     let mut writer = Writer { page, trace, labels, detail, is_partial: false };
     writer.heading();
     for (index, (side, tree)) in trees.iter().enumerate() {
         // A tree with many levels buries its leaves, so they come first.
         if is_tree(index) && !tree.is_flat() && tree.len() >= 6 {
-            writer.overview(side);
+            writer.overview(side, &stops[index]);
         }
     }
     for (index, (side, mut tree)) in trees.into_iter().enumerate() {
@@ -71,7 +70,7 @@ pub fn write(page: &mut Page, trace: &Trace, detail: Detail) {
         if is_tree(index) {
             tree.write(writer.page, lines_for(index));
         } else {
-            ends::write(writer.page, labels, side, &stops(trace.ledger, side), lines_for(index));
+            ends::write(writer.page, labels, side, &stops[index], lines_for(index));
         }
         writer.is_partial |= tree.is_partial || !is_tree(index);
     }
@@ -176,8 +175,7 @@ impl Writer<'_, '_, '_> {
         self.write_remainder(checks.len(), shown);
     }
 
-    fn overview(&mut self, side: &TraceSide) {
-        let stops = stops(self.trace.ledger, side);
+    fn overview(&mut self, side: &TraceSide, stops: &[Stop]) {
         let terminals = stops.iter().flat_map(|stop| &stop.nodes).filter(|node| node.is_terminal);
         let ends: Vec<_> = terminals.map(|node| self.labels.label(&node.end)).collect();
         if !ends.is_empty() {

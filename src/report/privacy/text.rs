@@ -151,7 +151,7 @@ fn write_copies(page: &mut Page, privacy: &Privacy, labels: &Labels, all: bool) 
     groups.sort_by_key(|group| {
         std::cmp::Reverse((group[0].is_confirmed, group.iter().any(survives_deletion), group.len()))
     });
-    let most = if groups.len() == 1 { 40 } else { (40 / groups.len()).max(4) };
+    let most = (40 / groups.len()).max(4);
     page.list(&groups, (8, all), |page, group| {
         let origin = &group[0];
         let mut copies = Vec::from_iter(&group[1..]);
